@@ -1,0 +1,1 @@
+"""The program: command line, main window, session and background jobs."""

@@ -1,0 +1,1 @@
+"""One module per analysis: its options, `compute` and `present`."""

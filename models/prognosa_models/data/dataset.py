@@ -1,0 +1,145 @@
+"""A typed table in memory: what every analysis starts from. Arrays are shared and never written to."""
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prognosa_models.messages import InputError, Message
+
+Kind = Literal["continuous", "categorical", "date", "identifier"]
+
+
+def level_key(text: str) -> str:
+    """Spellings that differ only in case, spacing or character width have one key."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def number_text(value: float) -> str:
+    """A number as the name of a level: `2`, not `2.0`."""
+    return f"{value + 0.0:.15g}"
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    kind: Kind
+    values: NDArray[Any]
+    """Continuous: floats. Date: float days since 1970-01-01. NaN is missing in both. Otherwise int32 positions in
+    `levels`, with -1 for missing."""
+    levels: tuple[str, ...] = ()
+    label: str = ""
+    unit: str = ""
+    reference: str | None = None
+    """The level that models compare the others with, where it is not the first."""
+    undecided: tuple[tuple[str, int], ...] = ()
+    """Odd cells, as text and count, whose meaning the user has yet to give. They block every use of the column."""
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+    @property
+    def coded(self) -> bool:
+        return self.kind in ("categorical", "identifier")
+
+    @cached_property
+    def missing(self) -> NDArray[np.bool_]:
+        missing: NDArray[np.bool_] = self.values < 0 if self.coded else np.isnan(self.values)
+        return missing
+
+    @cached_property
+    def _level_numbers(self) -> NDArray[np.float64] | None:
+        try:
+            numbers = np.array([float(level) for level in self.levels])
+        except ValueError:
+            return None
+        return numbers if np.isfinite(numbers).all() else None
+
+    @property
+    def numeric(self) -> bool:
+        """Whether `numbers` works: a continuous column, or categories such as grades 1, 2 and 3."""
+        return self.kind == "continuous" or (self.kind == "categorical" and self._level_numbers is not None)
+
+    def require_decided(self) -> None:
+        if self.undecided:
+            raise InputError(
+                "“{name}” has cells that could not be read: {cells}. Say what they mean in the Data panel.",
+                name=self.name,
+                cells=[text for text, _ in self.undecided],
+            )
+
+    def numbers(self) -> NDArray[np.float64]:
+        """The column as floats, with NaN for missing."""
+        self.require_decided()
+        if self.kind == "continuous":
+            return self.values
+        if self.kind != "categorical" or self._level_numbers is None:
+            raise InputError("“{name}” does not hold numbers.", name=self.name)
+        numbers: NDArray[np.float64] = np.append(self._level_numbers, np.nan)[self.values]
+        return numbers
+
+    def categories(self) -> "Column":
+        """The column with codes and levels. Each distinct number becomes a level."""
+        self.require_decided()
+        if self.coded:
+            return self
+        distinct = np.unique(self.values[~self.missing])
+        # Numbers that differ only by rounding error have one name, and so are one level.
+        names = [self._number_as_text(value) for value in distinct]
+        positions = {name: position for position, name in enumerate(dict.fromkeys(names))}
+        codes = np.array([*(positions[name] for name in names), -1], np.int32)[np.searchsorted(distinct, self.values)]
+        return replace(self, kind="categorical", values=codes, levels=tuple(positions))
+
+    def position(self, level: str) -> int | None:
+        """Where a typed or planned value stands in `levels`, whatever its case, spacing or trailing zeros."""
+        keys = [level_key(name) for name in self.levels]
+        if level_key(level) in keys:
+            return keys.index(level_key(level))
+        try:
+            return keys.index(number_text(float(level)))
+        except ValueError:
+            return None
+
+    def counts(self) -> NDArray[np.intp]:
+        """Rows in each of `levels`."""
+        return np.bincount(self.values + 1, minlength=len(self.levels) + 1)[1:]
+
+    def cell_text(self, row: int) -> str:
+        value = self.values[row]
+        if self.coded:
+            return self.levels[value] if value >= 0 else ""
+        return "" if np.isnan(value) else self._number_as_text(value)
+
+    def _number_as_text(self, value: float) -> str:
+        if self.kind != "date":
+            return number_text(value)
+        return str(np.datetime64(round(value * 86400), "s")).replace("T", " ").removesuffix(" 00:00:00")
+
+
+@dataclass(frozen=True)
+class StepOutcome:
+    """What one preparation step did."""
+
+    description: Message
+    rows_before: int
+    rows_after: int
+    excludes: bool
+    """Whether the rows that went were excluded participants, as against a change of shape."""
+    notes: tuple[Message, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    columns: Mapping[str, Column]
+    rows: int
+    history: tuple[StepOutcome, ...] = ()
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self.columns:
+            raise InputError("The data have no column “{name}”. They have: {names}.", name=name, names=[*self.columns])
+        return self.columns[name]

@@ -1,0 +1,1 @@
+"""What a result looks like, apart from any renderer: tables, figures and number formats."""

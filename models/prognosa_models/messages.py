@@ -1,0 +1,103 @@
+"""Text for people: an English template and its arguments, translated only when shown.
+
+Templates are the gettext ids. The first argument of `msg`, `tr` and `InputError`, and the first two of `plural`, must
+be literal strings, so that `build_scripts/translations.py` finds them. Arguments are never parsed, so users' text
+stays as it is.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from numbers import Integral, Real
+from typing import Literal
+
+from prognosa_resources import TRANSLATIONS
+
+Language = Literal["en", "zh"]
+LANGUAGES: dict[Language, str] = {"en": "English", "zh": "简体中文"}
+_LIST_SEPARATOR = {"en": ", ", "zh": "、"}
+_LONGEST_LIST = 12
+
+_current: Language = "en"
+
+
+def set_language(language: Language) -> None:
+    global _current
+    _current = language
+
+
+def current_language() -> Language:
+    return _current
+
+
+@dataclass(frozen=True)
+class Message:
+    """An argument may be text, a number, another message, or a list or tuple of these."""
+
+    template: str
+    arguments: Mapping[str, object] = field(default_factory=dict)
+    plural_template: str | None = None
+
+    def __str__(self) -> str:
+        return render(self)
+
+
+Text = Message | str
+"""A message to translate, or a user's own words."""
+
+
+def msg(template: str, /, **arguments: object) -> Message:
+    return Message(template, arguments)
+
+
+def plural(one: str, many: str, /, n: int, **arguments: object) -> Message:
+    return Message(one, {"n": n, **arguments}, many)
+
+
+def tr(template: str, /, **arguments: object) -> str:
+    """The text in the current language, for widgets."""
+    return render(Message(template, arguments))
+
+
+def render(value: object, language: Language | None = None) -> str:
+    language = language or _current
+    if isinstance(value, Message):
+        english = value.plural_template if value.plural_template and value.arguments["n"] != 1 else value.template
+        template = _catalogue(language).get(value.template, english)
+        return template.format_map({name: render(item, language) for name, item in value.arguments.items()})
+    if isinstance(value, list | tuple):
+        shown = [render(item, language) for item in value[:_LONGEST_LIST]]
+        return _LIST_SEPARATOR[language].join(shown) + ("…" if len(value) > _LONGEST_LIST else "")
+    if isinstance(value, Integral):
+        return f"{value:,}"
+    if isinstance(value, Real):
+        return f"{float(f'{value:.6g}'):.15g}"
+    return str(value)
+
+
+class InputError(Exception):
+    """Something that the user can put right. The message names the cause and, where there is one, the remedy."""
+
+    def __init__(self, template: str, /, **arguments: object) -> None:
+        super().__init__(template)
+        self.message = Message(template, arguments)
+
+    def __str__(self) -> str:
+        return render(self.message)
+
+
+@cache
+def _catalogue(language: Language) -> dict[str, str]:
+    if language == "en":
+        return {}
+    from babel.messages.pofile import read_po
+
+    translations: dict[str, str] = {}
+    for path in sorted((TRANSLATIONS / language).glob("*.po")):
+        with path.open("rb") as file:
+            for entry in read_po(file):
+                # Chinese has one plural form.
+                source, target = (part if isinstance(part, str) else part[0] for part in (entry.id, entry.string or ""))
+                if source and target:
+                    translations[source] = target
+    return translations

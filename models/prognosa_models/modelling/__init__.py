@@ -1,0 +1,1 @@
+"""Recipes, design matrices, fitted models and prediction."""

@@ -1,0 +1,1 @@
+"""Docks, forms, wizards and views."""

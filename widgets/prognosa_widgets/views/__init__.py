@@ -1,0 +1,1 @@
+"""What the centre of the window shows. The only code that uses pyqtgraph."""
