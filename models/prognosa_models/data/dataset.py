@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prognosa_models.messages import InputError, Message
+from prognosa_models.options import Options
 
 Kind = Literal["continuous", "categorical", "date", "identifier"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 def level_key(text: str) -> str:
@@ -22,6 +24,39 @@ def level_key(text: str) -> str:
 def number_text(value: float) -> str:
     """A number as the name of a level: `2`, not `2.0`."""
     return f"{value + 0.0:.15g}"
+
+
+def date_text(days: float) -> str:
+    return str(np.datetime64(round(days * 86400), "s")).replace("T", " ").removesuffix(" 00:00:00")
+
+
+@dataclass(frozen=True)
+class OddCell:
+    """A text that does not fit its column."""
+
+    text: str
+    count: int
+    meaning: str | None = None
+    """What the user said it means: a value, or "" for missing. None until then."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What was seen and decided in a column's cells, for the variable editor. Counts are from before any step."""
+
+    proposed: Kind
+    missing_words: tuple[str, ...] = ()
+    """The words and codes in force."""
+    missing_found: tuple[tuple[str, int], ...] = ()
+    """Those that occur, and the file's declared missing values, with counts."""
+    odd: tuple[OddCell, ...] = ()
+    merged: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Each level that has several spellings, with them."""
+    date_order: DateOrder | None = None
+    """The order in which dates such as 03/04/2020 were read, if there are any."""
+    ambiguous_dates: bool = False
+    """Whether such dates wait for the user to give their order."""
+    notes: tuple[Message, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +73,7 @@ class Column:
     """The level that models compare the others with, where it is not the first."""
     undecided: tuple[tuple[str, int], ...] = ()
     """Odd cells, as text and count, whose meaning the user has yet to give. They block every use of the column."""
+    findings: Findings | None = None
 
     @property
     def title(self) -> str:
@@ -66,6 +102,13 @@ class Column:
         return self.kind == "continuous" or (self.kind == "categorical" and self._level_numbers is not None)
 
     def require_decided(self) -> None:
+        if self.undecided and self.findings and self.findings.ambiguous_dates:
+            raise InputError(
+                "In “{name}”, the order of day, month and year is not clear from dates such as {cell}. "
+                "Choose the date order (date_order) in the Data panel.",
+                name=self.name,
+                cell=self.undecided[0][0],
+            )
         if self.undecided:
             raise InputError(
                 "“{name}” has cells that could not be read: {cells}. Say what they mean in the Data panel.",
@@ -82,6 +125,20 @@ class Column:
             raise InputError("“{name}” does not hold numbers.", name=self.name)
         numbers: NDArray[np.float64] = np.append(self._level_numbers, np.nan)[self.values]
         return numbers
+
+    def dates(self) -> NDArray[np.float64]:
+        """The column as days since 1970-01-01, with NaN for missing."""
+        self.require_decided()
+        if self.kind == "date":
+            return self.values
+        if not self.missing.all():
+            raise InputError("“{name}” is not read as dates. Set its type to date in the Data panel.", name=self.name)
+        return np.full(len(self.values), np.nan)
+
+    def take(self, rows: NDArray[np.intp]) -> "Column":
+        """The given rows. Row -1 gives a missing value."""
+        blank = np.array([-1 if self.coded else np.nan], self.values.dtype)
+        return replace(self, values=np.concatenate([self.values, blank])[rows])
 
     def categories(self) -> "Column":
         """The column with codes and levels. Each distinct number becomes a level."""
@@ -101,9 +158,13 @@ class Column:
         if level_key(level) in keys:
             return keys.index(level_key(level))
         try:
-            return keys.index(number_text(float(level)))
+            number = float(level)
         except ValueError:
             return None
+        if number_text(number) in keys:
+            return keys.index(number_text(number))
+        numbers = self._level_numbers.tolist() if self.kind == "categorical" and self._level_numbers is not None else []
+        return numbers.index(number) if number in numbers else None
 
     def counts(self) -> NDArray[np.intp]:
         """Rows in each of `levels`."""
@@ -116,9 +177,7 @@ class Column:
         return "" if np.isnan(value) else self._number_as_text(value)
 
     def _number_as_text(self, value: float) -> str:
-        if self.kind != "date":
-            return number_text(value)
-        return str(np.datetime64(round(value * 86400), "s")).replace("T", " ").removesuffix(" 00:00:00")
+        return date_text(value) if self.kind == "date" else number_text(value)
 
 
 @dataclass(frozen=True)
@@ -131,6 +190,8 @@ class StepOutcome:
     excludes: bool
     """Whether the rows that went were excluded participants, as against a change of shape."""
     notes: tuple[Message, ...] = ()
+    learnt: Options | None = None
+    """The step with the constants that it estimated written in, if it estimated any."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +200,17 @@ class Dataset:
     rows: int
     history: tuple[StepOutcome, ...] = ()
 
+    def find(self, name: str) -> Column | None:
+        """The column of that name, or the only one that differs from it just in case, spacing or character width."""
+        if name in self.columns:
+            return self.columns[name]
+        key = level_key(name)
+        alike = [column for other, column in self.columns.items() if level_key(other) == key]
+        # In the shortest names case carries meaning: T is a stage and t a time.
+        return alike[0] if len(alike) == 1 and (len(key) > 2 or key == key.upper()) else None
+
     def __getitem__(self, name: str) -> Column:
-        if name not in self.columns:
+        column = self.find(name)
+        if column is None:
             raise InputError("The data have no column “{name}”. They have: {names}.", name=name, names=[*self.columns])
-        return self.columns[name]
+        return column
