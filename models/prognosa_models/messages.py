@@ -5,7 +5,8 @@ be literal strings, so that `build_scripts/translations.py` finds them. Argument
 stays as it is.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from numbers import Integral, Real
@@ -81,9 +82,25 @@ class InputError(Exception):
     def __init__(self, template: str, /, **arguments: object) -> None:
         super().__init__(template)
         self.message = Message(template, arguments)
+        self.field: str | None = None
+
+    def about(self, field: str) -> "InputError":
+        """Name the option at fault, so that a form can show the message beside it."""
+        self.field = self.field or field
+        return self
 
     def __str__(self) -> str:
         return render(self.message)
+
+
+@contextmanager
+def concerning(field: str) -> Iterator[None]:
+    """Whatever is refused inside is about this option."""
+    try:
+        yield
+    except InputError as error:
+        error.about(field)
+        raise
 
 
 @cache

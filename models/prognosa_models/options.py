@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
-from prognosa_models.messages import Message
+from prognosa_models.messages import Message, msg
 
 
 class Options(BaseModel):
@@ -48,3 +48,31 @@ def shown_fields(options: type[Options]) -> dict[str, Shown]:
     return {
         name: item for name, field in options.model_fields.items() for item in field.metadata if isinstance(item, Shown)
     }
+
+
+def explain(error: ValidationError) -> tuple[tuple[str | int, ...], Message]:
+    """Where the first fault lies, and what it is in the user's language."""
+    # A misspelt key is the cause of the "missing" beside it.
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    kind, limits = fault["type"], fault.get("ctx", {})
+    if kind in ("missing", "union_tag_not_found", "string_too_short", "too_short") or fault["input"] is None:
+        message = msg("This is required.")
+    elif kind == "extra_forbidden":
+        message = msg("There is no such option. Check the spelling.")
+    elif kind in ("literal_error", "union_tag_invalid"):
+        message = msg("It must be one of {values}.", values=limits.get("expected") or limits["expected_tags"])
+    elif "gt" in limits:
+        message = msg("It must be greater than {limit}.", limit=limits["gt"])
+    elif "ge" in limits:
+        message = msg("It must be at least {limit}.", limit=limits["ge"])
+    elif "lt" in limits:
+        message = msg("It must be less than {limit}.", limit=limits["lt"])
+    elif "le" in limits:
+        message = msg("It must be at most {limit}.", limit=limits["le"])
+    elif kind.startswith("int_"):
+        message = msg("“{value}” is not a whole number.", value=str(fault["input"]))
+    elif kind.startswith(("float_", "finite_")):
+        message = msg("“{value}” is not a number.", value=str(fault["input"]))
+    else:
+        message = msg("“{value}” is not allowed here.", value=str(fault["input"])[:60])
+    return fault["loc"], message

@@ -1,0 +1,5 @@
+"""`python -m prognosa`."""
+
+from prognosa.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,93 @@
+"""What every analysis is: options that `compute` raw numbers, which it can `present` as a document."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from prognosa_models.data.dataset import Dataset
+from prognosa_models.document.blocks import Document
+from prognosa_models.messages import Message
+from prognosa_models.modelling.development import Development
+from prognosa_models.options import Options
+from prognosa_models.progress import Progress
+from prognosa_models.stats.arrays import Floats
+
+F = TypeVar("F", bound=Options)
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A table of raw numbers under ids that never depend on the language. NaN is a cell without a value."""
+
+    columns: Mapping[str, Floats]
+    ids: Sequence[str] | None = None
+    """None numbers the rows from 1."""
+    labels: Sequence[str] | None = None
+    """The user's own names for the rows, such as patient identifiers."""
+
+    @staticmethod
+    def of(ids: Sequence[str] | None = None, /, **columns: ArrayLike) -> "Numbers":
+        return Numbers({name: np.array(values, float, ndmin=1) for name, values in columns.items()}, ids)
+
+    @staticmethod
+    def of_rows(rows: Sequence[tuple[str, Mapping[str, float]]]) -> "Numbers":
+        names = dict.fromkeys(name for _, row in rows for name in row)
+        return Numbers.of(
+            [id for id, _ in rows], **{name: [row.get(name, np.nan) for _, row in rows] for name in names}
+        )
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def at(self, position: int) -> dict[str, float]:
+        return {name: float(values[position]) for name, values in self.columns.items()}
+
+    def rows(self) -> list[dict[str, float]]:
+        return [self.at(position) for position in range(len(self))]
+
+    def __getitem__(self, id: str) -> dict[str, float]:
+        return self.at((self.ids or ()).index(id))
+
+
+@dataclass(frozen=True, eq=False)
+class Result(Generic[F]):
+    """All that is saved of an analysis. Tables are public; `facts` is whatever else `present` needs.
+
+    Saved projects hold both, so a later field of the facts needs a default and a later table must be optional.
+    """
+
+    facts: F
+    tables: Mapping[str, Numbers]
+
+
+class Inputs(Protocol):
+    """The data sets and models of a project, computed when first asked for."""
+
+    def dataset(self, name: str, progress: Progress) -> Dataset: ...
+
+    def development(self, model: str, progress: Progress) -> Development: ...
+
+    def dataset_for(self, model: str, data: str, progress: Progress) -> Dataset:
+        """A data set with the model's derived predictors added, by the steps that made them in development."""
+
+
+class Analysis(Options):
+    """Fields that pick a model or a data set are its dependencies."""
+
+    title: ClassVar[Message]
+    help: ClassVar[Message]
+    facts: ClassVar[type[Options]]
+    kind: str
+
+    def check(self, inputs: Inputs, progress: Progress) -> None:
+        """Raise what would stop `compute`, where that is quick to find, so that the form can show it before Run."""
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Result[Any]:
+        raise NotImplementedError
+
+    @staticmethod
+    def present(result: Result[Any]) -> Document:
+        raise NotImplementedError

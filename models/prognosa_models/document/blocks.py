@@ -1,0 +1,53 @@
+"""A document is a title and a run of blocks, laid out like a paper."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from prognosa_models.document.figures import Figure
+from prognosa_models.messages import Text
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: Text
+    tone: Literal["plain", "warning"] = "plain"
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: Text
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    id: str
+    title: Text
+    headings: tuple[Text, ...]
+    rows: int
+    row: Callable[[int], Sequence[Text]]
+    """Cells are made when they are needed, so that a table of a million patients costs nothing to show."""
+    text_columns: int = 1
+    """So many columns on the left hold words. The rest hold numbers."""
+    notes: tuple[Text, ...] = ()
+
+    @staticmethod
+    def of(
+        id: str,
+        title: Text,
+        headings: Iterable[Text],
+        rows: Iterable[Sequence[Text]],
+        text_columns: int = 1,
+        notes: Iterable[Text] = (),
+    ) -> "Table":
+        cells = list(rows)
+        return Table(id, title, tuple(headings), len(cells), cells.__getitem__, text_columns, tuple(notes))
+
+
+Block = Paragraph | Heading | Table | Figure
+
+
+@dataclass(frozen=True)
+class Document:
+    title: Text
+    blocks: tuple[Block, ...]

@@ -1,0 +1,81 @@
+"""The one way in which numbers become text, for the screen, the clipboard and files alike."""
+
+import math
+from collections.abc import Callable
+
+from prognosa_models.messages import Text, msg, render
+
+Format = Callable[[float], str]
+NOT_AVAILABLE = "–"
+
+
+def decimals(value: float, places: int) -> str:
+    if not math.isfinite(value):
+        return NOT_AVAILABLE
+    # Adding 0.0 turns a rounded −0.000 into 0.000.
+    return f"{round(value, places) + 0.0:.{places}f}"
+
+
+def one(value: float) -> str:
+    return decimals(value, 1)
+
+
+def two(value: float) -> str:
+    return decimals(value, 2)
+
+
+def three(value: float) -> str:
+    return decimals(value, 3)
+
+
+def significant(value: float, digits: int = 4) -> str:
+    if not math.isfinite(value) or not value:
+        return decimals(value, 0)
+    magnitude = math.floor(math.log10(abs(value)))
+    return decimals(value, max(digits - 1 - magnitude, 0)) if -7 < magnitude < 9 else f"{value:.{digits - 1}e}"
+
+
+def plain(value: float) -> str:
+    """A value of a variable, without trailing zeros."""
+    return render(float(value)) if math.isfinite(value) else NOT_AVAILABLE
+
+
+def count(value: float) -> str:
+    return f"{round(value):,}" if math.isfinite(value) else NOT_AVAILABLE
+
+
+def ratio(value: float) -> str:
+    """Two decimals, or more where two would make it 1.00 or 0.00."""
+    if value < 0.1:
+        return significant(value, 2) if value >= 1e-4 else "<0.0001"
+    if value >= 100:
+        return decimals(value, 0) if value < 1e4 else ">10000"
+    return decimals(value, 3 if 0 < abs(value - 1) < 0.005 else 2)
+
+
+def p_value(value: float) -> str:
+    return "<0.001" if value < 0.001 else ">0.999" if value > 0.999 else three(value)
+
+
+def p_statement(value: float) -> str:
+    """What follows the letter P."""
+    text = p_value(value)
+    return f"{text[0]} {text[1:]}" if text[0] in "<>" else f"= {text}"
+
+
+def percent(share: float) -> str:
+    if not math.isfinite(share):
+        return NOT_AVAILABLE
+    return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{one(100 * share)}%"
+
+
+def limits(lower: float, upper: float, style: Format) -> Text:
+    if math.isnan(lower) and math.isnan(upper):
+        return NOT_AVAILABLE
+    return msg("{lower} to {upper}", lower=style(lower), upper=style(upper))
+
+
+def interval(estimate: float, lower: float, upper: float, style: Format) -> Text:
+    if math.isnan(estimate) or (math.isnan(lower) and math.isnan(upper)):
+        return style(estimate)
+    return msg("{estimate} ({limits})", estimate=style(estimate), limits=limits(lower, upper, style))

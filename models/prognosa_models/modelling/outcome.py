@@ -1,0 +1,97 @@
+"""What counts as the event, and whether follow-up times can be right."""
+
+import numpy as np
+
+from prognosa_models.data.dataset import Column
+from prognosa_models.messages import InputError, Message, Text, msg
+from prognosa_models.modelling.recipe import TIME_UNITS
+from prognosa_models.options import Options
+from prognosa_models.stats.arrays import Flags, Indices
+from prognosa_models.stats.follow_up import TIME_TOLERANCE, FollowUp
+
+_MOST_EVENT_LEVELS = 50
+
+
+class Outcome(Options):
+    """The words for an outcome in headings and on axes."""
+
+    event: str
+    event_value: str
+    event_label: str = ""
+    time_unit: str = ""
+
+    @property
+    def name(self) -> Text:
+        return self.event_label or f"{self.event} = {self.event_value}"
+
+    @property
+    def unit(self) -> Text:
+        return TIME_UNITS.get(self.time_unit, self.time_unit) or msg("time units")
+
+    def duration(self, time: float) -> Message:
+        return msg("{time} {unit}", time=float(time), unit=self.unit)
+
+
+def event_indicator(column: Column, event_value: str | None, censored_values: tuple[str, ...]) -> tuple[Flags, str]:
+    """Which rows have the event, and the event's level as the data spell it."""
+    if not column.coded and len(np.unique(column.values)) > _MOST_EVENT_LEVELS:
+        raise InputError("“{name}” has too many different values to be an event column.", name=column.name).about(
+            "event"
+        )
+    column = column.categories()
+    if event_value is None:
+        raise InputError("Choose the value that means “event”.").about("event_value")
+
+    def position(value: str, field: str) -> int:
+        if (found := column.position(value)) is None:
+            raise InputError(
+                "“{name}” has no value “{value}”. It has: {levels}.",
+                name=column.name,
+                value=value,
+                levels=column.levels,
+            ).about(field)
+        return found
+
+    event = position(event_value, "event_value")
+    censored = {position(value, "censored_values") for value in censored_values}
+    if event in censored:
+        raise InputError("“{value}” cannot be both the event and censored.", value=event_value).about("censored_values")
+    left = [column.levels[at] for at in np.flatnonzero(column.counts()) if at != event and at not in censored]
+    if len(left) > (0 if censored else 1):
+        raise InputError(
+            "Besides the event, “{name}” has: {levels}. Mark each as censored, or recode or exclude it.",
+            name=column.name,
+            levels=left,
+        ).about("censored_values")
+    return column.values == event, column.levels[event]
+
+
+def check_follow_up(follow_up: FollowUp, rows: Indices) -> None:
+    """`rows` are the positions in the data set, to point at the faulty ones."""
+    if (negative := follow_up.time < 0).any():
+        raise InputError(
+            "Follow-up time is negative in these rows: {rows}. Correct or exclude them.",
+            rows=np.sort(rows[negative] + 1).tolist(),
+        ).about("time")
+    if follow_up.entry is not None and (late := follow_up.entry >= follow_up.time).any():
+        raise InputError(
+            "Entry is not before the end of follow-up in these rows: {rows}. Correct or exclude them.",
+            rows=np.sort(rows[late] + 1).tolist(),
+        ).about("entry")
+    if not follow_up.event.any():
+        raise InputError("None of the rows used has the event.").about("event_value")
+
+
+def check_horizon(horizon: float, first_event: float, longest: float, outcome: Outcome) -> None:
+    if horizon > longest * (1 + TIME_TOLERANCE):
+        raise InputError(
+            "The horizon of {horizon} is past the longest follow-up, {longest}. Check the unit.",
+            horizon=outcome.duration(horizon),
+            longest=outcome.duration(longest),
+        ).about("horizon")
+    if horizon * (1 + TIME_TOLERANCE) < first_event:
+        raise InputError(
+            "The horizon of {horizon} is before the first event, at {first}. Check the unit.",
+            horizon=outcome.duration(horizon),
+            first=outcome.duration(first_event),
+        ).about("horizon")

@@ -1,0 +1,125 @@
+"""A plan: every data set, model and analysis by name, and what depends on what."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self, get_args
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from prognosa_models.analyses.registry import AnyAnalysis
+from prognosa_models.data.preparing import DataSpec
+from prognosa_models.messages import InputError
+from prognosa_models.modelling.recipe import CoxRecipe
+from prognosa_models.options import Options, explain, shown_fields
+
+Section = Literal["data", "model", "analysis"]
+SECTIONS: tuple[Section, ...] = get_args(Section)
+_LARGEST_PLAN = 10_000_000
+
+
+class Item(NamedTuple):
+    section: Section
+    name: str
+
+
+def relinked(value: Any, rename: Mapping[Item, str], found: list[Item]) -> Any:
+    """Options with the items that they pick renamed, at any depth. Those items are also listed in `found`."""
+    if isinstance(value, tuple):
+        return tuple(relinked(item, rename, found) for item in value)
+    if not isinstance(value, Options):
+        return value
+    changes = {name: relinked(item, rename, found) for name, item in value if isinstance(item, tuple | BaseModel)}
+    for name, shown in shown_fields(type(value)).items():
+        if shown.picks in ("data", "model") and (target := getattr(value, name)) is not None:
+            found.append(Item(shown.picks, target))
+            changes[name] = rename.get(found[-1], target)
+    return value.model_copy(update=changes)
+
+
+class Plan(Options):
+    data: dict[str, DataSpec] = Field(default_factory=dict)
+    model: dict[str, CoxRecipe] = Field(default_factory=dict)
+    analysis: dict[str, AnyAnalysis] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for item in self.items():
+            for needed in self.needs(item):
+                if needed not in self:
+                    raise InputError(
+                        "“{name}” refers to “{missing}”, which is not defined.", name=item.name, missing=needed.name
+                    )
+        for item in (Item("data", name) for name in self.data):
+            if item in self.dependants(item):
+                raise InputError("The data set “{name}” would be built from itself.", name=item.name)
+        return self
+
+    def items(self) -> Iterator[Item]:
+        return (Item(section, name) for section in SECTIONS for name in getattr(self, section))
+
+    def __contains__(self, item: Item) -> bool:
+        return item.name in getattr(self, item.section)
+
+    def __getitem__(self, item: Item) -> Options:
+        options: Options = getattr(self, item.section)[item.name]
+        return options
+
+    def needs(self, item: Item) -> list[Item]:
+        found: list[Item] = []
+        relinked(self[item], {}, found)
+        return found
+
+    def dependants(self, item: Item) -> list[Item]:
+        """Everything that needs the item, directly or not."""
+        needs = {other: self.needs(other) for other in self.items()}
+        reached: list[Item] = []
+        while more := [o for o, needed in needs.items() if o not in reached and {item, *reached}.intersection(needed)]:
+            reached += more
+        return reached
+
+    def free_name(self, section: Section, wanted: str) -> str:
+        taken = getattr(self, section)
+        return next(
+            name for n in range(1, len(taken) + 2) if (name := f"{wanted} {n}" if n > 1 else wanted) not in taken
+        )
+
+
+def parse_plan(content: object) -> Plan:
+    try:
+        return Plan.model_validate(content)
+    except ValidationError as error:
+        location, cause = explain(error)
+        raise InputError("{place}: {cause}", place=_place(content, location), cause=cause) from None
+
+
+def _place(content: Any, location: tuple[str | int, ...]) -> str:
+    """The keys that lead to a fault, without the names of types that pydantic puts between them."""
+    keys = []
+    for at, key in enumerate(location):
+        if isinstance(content, dict) and (key in content or at == len(location) - 1):
+            keys.append(str(key))
+            content = content.get(key)
+        elif isinstance(content, list) and isinstance(key, int):
+            keys.append(str(key + 1))
+            content = content[key]
+    return ".".join(keys)
+
+
+def read_plan(path: Path) -> Plan:
+    """Paths in the plan become absolute."""
+    try:
+        if path.stat().st_size > _LARGEST_PLAN:
+            raise InputError("“{name}” is too large to be a plan file.", name=path.name)
+        plan = parse_plan(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError("“{name}” could not be opened: {cause}.", name=path.name, cause=error.strerror) from None
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            "“{name}” is not a plan file in UTF-8 TOML: {cause}.", name=path.name, cause=str(error)
+        ) from None
+    for name, spec in plan.data.items():
+        if not spec.path:
+            raise InputError("The data set “{name}” needs a path.", name=name)
+    folder = path.resolve().parent
+    return plan.changed(data={name: spec.changed(path=str(folder / spec.path)) for name, spec in plan.data.items()})

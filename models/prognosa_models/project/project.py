@@ -1,0 +1,77 @@
+"""The project: an immutable value holding the plan, the data as read, and the results."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from prognosa_models import __version__
+from prognosa_models.analyses.base import Result
+from prognosa_models.data.source import Source
+from prognosa_models.messages import InputError
+from prognosa_models.options import Options
+from prognosa_models.project.plan import SECTIONS, Item, Plan, relinked
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    key: str
+    """Of the analysis when it ran. The result is outdated once the project gives another."""
+    result: Result[Any]
+    version: str = __version__
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    plan: Plan = field(default_factory=Plan.model_construct)
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    results: Mapping[str, Stored] = field(default_factory=dict)
+    _keys: dict[Item, str] = field(default_factory=dict, init=False, repr=False)
+
+    def key(self, item: Item) -> str:
+        """A hash of everything that the item's numbers depend on. Names and file locations are not part of it."""
+        if item not in self._keys:
+            options = relinked(self.plan[item], {needed: self.key(needed) for needed in self.plan.needs(item)}, [])
+            if item.section == "data":
+                content = self.sources[item.name].digest + options.model_dump_json(include={"variables", "steps"})
+            else:
+                content = options.model_dump_json()
+            self._keys[item] = hashlib.sha256(content.encode()).hexdigest()
+        return self._keys[item]
+
+    def is_current(self, analysis: str) -> bool:
+        return analysis in self.results and self.results[analysis].key == self.key(Item("analysis", analysis))
+
+    def with_item(self, item: Item, options: Options, source: Source | None = None) -> "Project":
+        plan = self.plan.changed(**{item.section: {**getattr(self.plan, item.section), item.name: options}})
+        return replace(self, plan=plan, sources={**self.sources, item.name: source} if source else self.sources)
+
+    def with_result(self, stored: Stored) -> "Project":
+        """Given to whichever analyses still ask for it. A late answer to a question since changed goes nowhere."""
+        names = [name for name in self.plan.analysis if self.key(Item("analysis", name)) == stored.key]
+        return replace(self, results={**self.results, **dict.fromkeys(names, stored)}) if names else self
+
+    def without(self, item: Item) -> "Project":
+        """Without the item and all that depends on it."""
+        gone = {item, *self.plan.dependants(item)}
+        return self._rebuilt({other: other.name for other in self.plan.items() if other not in gone})
+
+    def renamed(self, item: Item, name: str) -> "Project":
+        if not name or (name != item.name and Item(item.section, name) in self.plan):
+            raise InputError("The name “{name}” is empty or already in use.", name=name)
+        return self._rebuilt({other: name if other == item else other.name for other in self.plan.items()})
+
+    def _rebuilt(self, names: Mapping[Item, str]) -> "Project":
+        def kept(section: str, values: Mapping[str, Any]) -> dict[str, Any]:
+            return {
+                new: values[old.name] for old, new in names.items() if old.section == section and old.name in values
+            }
+
+        sections = {
+            section: {
+                name: relinked(options, names, [])
+                for name, options in kept(section, getattr(self.plan, section)).items()
+            }
+            for section in SECTIONS
+        }
+        return Project(Plan.model_validate(sections), kept("data", self.sources), kept("analysis", self.results))

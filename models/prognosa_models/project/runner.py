@@ -1,0 +1,93 @@
+"""Compute the items of a project, remembering the data sets and fits that several analyses share."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+from typing import Any, TypeVar
+
+from prognosa_models.data.dataset import Dataset
+from prognosa_models.data.preparing import prepare, replay, steps_for, unused_settings
+from prognosa_models.data.reading import read_source
+from prognosa_models.messages import InputError
+from prognosa_models.modelling.development import Development, develop
+from prognosa_models.progress import Progress, part
+from prognosa_models.project.plan import Item, read_plan
+from prognosa_models.project.project import Project, Stored
+
+T = TypeVar("T")
+
+
+class Recent:
+    """The last few values computed, by key. Two threads may compute the same one; neither waits for the other."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, Lock()
+        self._values: OrderedDict[str, Any] = OrderedDict()
+
+    def get(self, key: str, compute: Callable[[], T]) -> T:
+        value: T = self._values.get(key) or compute()
+        with self._lock:
+            self._values[key] = value
+            self._values.move_to_end(key)
+            if len(self._values) > self._size:
+                self._values.popitem(last=False)
+        return value
+
+
+@dataclass(frozen=True, eq=False)
+class Runner:
+    """Works on one snapshot of a project, from any thread. `on` moves to the next and keeps what still holds."""
+
+    project: Project
+    _datasets: Recent = field(default_factory=lambda: Recent(6))
+    _developments: Recent = field(default_factory=lambda: Recent(2))
+
+    def on(self, project: Project) -> "Runner":
+        return Runner(project, self._datasets, self._developments)
+
+    def dataset(self, name: str, progress: Progress) -> Dataset:
+        def compute() -> Dataset:
+            spec = self.project.plan.data[name]
+            others = {other: self.dataset(other, part(progress, 0, 0)) for other in spec.needs}
+            return prepare(self.project.sources[name], spec, others, progress)
+
+        return self._datasets.get(self.project.key(Item("data", name)), compute)
+
+    def development(self, model: str, progress: Progress) -> Development:
+        def compute() -> Development:
+            recipe = self.project.plan.model[model]
+            return develop(recipe, self.dataset(recipe.data, part(progress, 0, 0.1)), part(progress, 0.1, 1))
+
+        return self._developments.get(self.project.key(Item("model", model)), compute)
+
+    def dataset_for(self, model: str, data: str, progress: Progress) -> Dataset:
+        recipe, new = self.project.plan.model[model], self.dataset(data, part(progress, 0, 0.5))
+        if data == recipe.data:
+            return new
+        names = recipe.scoring_columns
+        steps = steps_for(
+            self.project.plan.data[recipe.data], self.dataset(recipe.data, part(progress, 0.5, 0.5)), names
+        )
+        return replay(steps, new, names, part(progress, 0.5, 1))
+
+    def run(self, analysis: str, progress: Progress) -> Stored:
+        result = self.project.plan.analysis[analysis].compute(self, progress)
+        return Stored(self.project.key(Item("analysis", analysis)), result)
+
+
+def load_plan(path: Path, progress: Progress) -> Project:
+    """A project without results, from a plan file and the data files that it names."""
+    plan = read_plan(path)
+    sources = {
+        name: read_source(Path(spec.path), spec, part(progress, at / len(plan.data), (at + 1) / len(plan.data)))
+        for at, (name, spec) in enumerate(plan.data.items())
+    }
+    runner = Runner(Project(plan, sources))
+    for name, spec in plan.data.items():
+        if spec.variables and (
+            unused := unused_settings(spec, runner.dataset(name, part(progress, 1, 1)), sources[name])
+        ):
+            raise InputError("The plan has settings for columns that “{name}” lacks: {names}.", name=name, names=unused)
+    return runner.project

@@ -1,0 +1,25 @@
+"""Names for the kinds of array that the statistics pass around."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+# Rows of a design matrix that fit the processor's cache together.
+_BLOCK = 4096
+
+
+def row_blocks(rows: int) -> list[slice]:
+    return [slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK)]
+
+
+def weighted_gram(x: Floats, weight: Floats) -> Floats:
+    """x' diag(weight) x for weights that are not negative, without a second copy of x."""
+    root = np.sqrt(weight)
+    gram = np.zeros((x.shape[1], x.shape[1]))
+    for rows in row_blocks(len(x)):
+        block = x[rows] * root[rows, None]
+        gram += block.T @ block
+    return gram

@@ -1,0 +1,197 @@
+"""The few loops that NumPy cannot express. Each is compiled on first use and runs without the GIL.
+
+Arrays must be C-contiguous and of the annotated type, or numba compiles the loop once more. Indices are unsigned so
+that the compiled code does not test them for Python's negative indexing.
+"""
+
+import functools
+import threading
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prognosa_models.stats.arrays import Flags, Floats
+
+Positions = NDArray[np.uint32]
+
+P = ParamSpec("P")
+R = TypeVar("R")
+_compiling = threading.Lock()
+
+
+def _compiled(loop: Callable[P, R]) -> Callable[P, R]:
+    """`numba.njit`, with numba's slow import put off until the first call."""
+    ready: list[Callable[P, R]] = []
+
+    @functools.wraps(loop)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        if not ready:
+            with _compiling:
+                import numba
+
+                ready.append(numba.njit(nogil=True, cache=True, error_model="numpy")(loop))
+        return ready[0](*args, **kwargs)
+
+    return call
+
+
+# Columns of the table that `cox_pass` fills, one row per slot. With d tied deaths of mean weight w, the k-th of them
+# (from 0) has the share f = k / d of the dying removed from its risk set, leaving the total risk R. Sums run over k.
+HAZARD, TIED_HAZARD, VARIANCE, TIED_VARIANCE, TIED_VARIANCE_2 = range(5)  # Σw/R, Σwf/R, Σw/R², Σwf/R², Σwf²/R²
+_AT_RISK, _DYING, _DEATHS, DEATH_WEIGHT = range(5, 9)
+SLOT_COLUMNS = 9
+
+
+@_compiled
+def cox_pass(
+    risk: Floats,
+    counts: Floats,
+    weight: Floats,
+    event_rows: Positions,
+    enter: Positions,
+    leave: Positions,
+    opens: Flags,
+    emphasis: Floats,
+    delayed: bool,
+    efron: bool,
+    full: bool,
+    slots: Floats,
+    cumulative: Floats,
+    log_risk: Floats,
+) -> None:
+    """Replace each row of `risk` (samples × patients, exp of the linear predictor) by weighted martingale residuals.
+
+    With `full`, also fill `log_risk` (Σ w log R per sample) and the last sample's variance columns of `slots`.
+    `emphasis` multiplies the weight of the deaths in each slot. See `RiskSets` for slots.
+    """
+    for sample in range(risk.shape[0]):
+        r, count = risk[sample], counts[sample]
+        for slot in range(len(opens)):
+            for column in range(_AT_RISK, SLOT_COLUMNS):
+                slots[slot, column] = 0.0
+        for i in range(len(r)):
+            r[i] *= count[i] * weight[i]
+            slots[leave[i], _AT_RISK] += r[i]
+        if delayed:
+            for i in range(len(r)):
+                slots[enter[i], _AT_RISK] -= r[i]
+        for i in event_rows:
+            slots[leave[i], _DYING] += r[i]
+            slots[leave[i], _DEATHS] += count[i]
+            slots[leave[i], DEATH_WEIGHT] += count[i] * weight[i]
+
+        total = logs = 0.0
+        for slot in range(len(opens) - 1, -1, -1):
+            total = 0.0 if opens[slot] else total + slots[slot, _AT_RISK]
+            dying, deaths = slots[slot, _DYING], int(slots[slot, _DEATHS])
+            parts = deaths if efron else min(deaths, 1)
+            each = 1.0 / max(parts, 1)
+            w = emphasis[slot] * slots[slot, DEATH_WEIGHT] * each
+            hazard = tied = variance = tied_variance = tied_variance_2 = 0.0
+            for k in range(parts):
+                share = k * each
+                # Subtracting late entrants can round the total to below the risk of the dying themselves.
+                inverse = 1.0 / (max(total, dying) - share * dying)
+                hazard += w * inverse
+                tied += w * inverse * share
+                if full:
+                    logs -= w * np.log(inverse)
+                    variance += w * inverse * inverse
+                    tied_variance += w * inverse * inverse * share
+                    tied_variance_2 += w * inverse * inverse * share * share
+            slots[slot, HAZARD], slots[slot, TIED_HAZARD] = hazard, tied
+            if full:
+                slots[slot, VARIANCE], slots[slot, TIED_VARIANCE] = variance, tied_variance
+                slots[slot, TIED_VARIANCE_2] = tied_variance_2
+        log_risk[sample] = logs
+
+        for slot in range(len(opens)):
+            total = 0.0 if opens[slot] else total + slots[slot, HAZARD]
+            cumulative[slot] = total
+        next_event = 0
+        for i in range(len(r)):
+            residual = -r[i] * (cumulative[leave[i]] - cumulative[enter[i]])
+            if next_event < len(event_rows) and event_rows[next_event] == i:
+                residual += r[i] * slots[leave[i], TIED_HAZARD] + count[i] * weight[i] * emphasis[leave[i]]
+                next_event += 1
+            r[i] = residual
+
+
+@_compiled
+def add_rows(x: Floats, factor: Floats, target: Positions, out: Floats) -> None:
+    """out[target[i]] += factor[i] * x[i] for every row i."""
+    for i in range(x.shape[0]):
+        if factor[i] != 0.0:
+            source, row, scale = x[i], out[target[i]], factor[i]
+            for j in range(len(source)):
+                row[j] += scale * source[j]
+
+
+@_compiled
+def accumulate(table: Floats, opens: Flags, backwards: bool) -> None:
+    """Running sums down (or up) the columns, in place, that never cross into the next stratum's slots."""
+    for step in range(1, len(opens)):
+        later = len(opens) - step if backwards else step
+        if not opens[later]:
+            row, source = (table[later - 1], table[later]) if backwards else (table[later], table[later - 1])
+            for j in range(len(row)):
+                row[j] += source[j]
+
+
+@_compiled
+def dense_ranks(values: Floats, order: NDArray[np.intp], tolerance: Floats, ranks: Positions) -> None:
+    """Ranks from 1 within each row of `values`. Neighbours in `order` within the row's tolerance share a rank."""
+    for sample in range(values.shape[0]):
+        rank, previous = 0, -np.inf
+        for i in order[sample]:
+            rank += values[sample, i] - previous > tolerance[sample]
+            previous = values[sample, i]
+            ranks[sample, i] = rank
+
+
+@_compiled
+def count_below(
+    ranks: Positions,
+    weights: Floats,
+    rows: Positions,
+    adds: Floats,
+    asks: Floats,
+    tree: Floats,
+    level: Floats,
+    below: Floats,
+    held: Floats,
+) -> None:
+    """Walk through `rows`, keeping a weighted set of ranks in a Fenwick tree, once per sample.
+
+    A step adds its row's weight times `adds` to the set. Or it adds to the row's `below`, times `asks`, the weight of
+    the set that ranks lower plus half of that which ranks the same, and to its `held` the weight of the whole set.
+    """
+    size = np.uint64(len(tree))
+    one = np.uint64(1)
+    for sample in range(ranks.shape[0]):
+        for node in range(len(tree)):
+            tree[node] = level[node] = 0.0
+        total = 0.0
+        for step in range(len(rows)):
+            i = rows[step]
+            weight = weights[sample, i]
+            if weight == 0.0:
+                continue
+            rank = np.uint64(ranks[sample, i])
+            if asks[step] != 0.0:
+                found = 0.5 * level[rank]
+                rank -= one
+                while rank:
+                    found += tree[rank]
+                    rank &= rank - one
+                below[sample, i] += asks[step] * found
+                held[sample, i] += asks[step] * total
+            else:
+                weight *= adds[step]
+                total += weight
+                level[rank] += weight
+                while rank < size:
+                    tree[rank] += weight
+                    rank = (rank | (rank - one)) + one

@@ -1,0 +1,138 @@
+"""Fit one model to many resamples at once.
+
+A resample is a row of counts over the same design matrix. All of a batch start from the full fit and take quasi-Newton
+(BFGS) steps together, so that a step costs two matrix products and no second derivatives. Whatever this fast path
+cannot show to be a finite, unique maximum goes to the Newton solver, which has the last word.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from prognosa_models.progress import Progress
+from prognosa_models.stats.arrays import Flags, Floats, Indices
+from prognosa_models.stats.regression import Likelihood, NotEstimable, Solution, maximise
+
+_MOST_ITERATIONS = 30
+# The squared length of the last step, in standard errors. That step is still taken.
+_CONVERGED = 1e-6
+# Separation shows as a variance that keeps growing.
+_LARGEST_VARIANCE = 200.0
+_PAIRS_PER_COLUMN = 25
+
+
+def _quasi_newton(score: Callable[[Floats, Indices], Floats], start: Floats) -> tuple[Floats, Flags]:
+    """Maximise concave functions whose curvature is near the identity. `score` gets the unfinished ones only."""
+    samples, columns = start.shape
+    found, converged = start.copy(), np.zeros(samples, bool)
+    active, point = np.arange(samples), start
+    inverse = np.tile(np.eye(columns), (samples, 1, 1))
+    step = gradient = score(point, active)
+    for _ in range(_MOST_ITERATIONS):
+        decrement = np.vecdot(step, gradient)
+        sound = np.isfinite(decrement) & (inverse.diagonal(axis1=1, axis2=2).max(axis=1) < _LARGEST_VARIANCE)
+        done = sound & (decrement < _CONVERGED)
+        point = point + step
+        found[active[done]], converged[active[done]] = point[done], True
+        if not (going := sound & ~done).all():
+            active, point, step, gradient, inverse = (a[going] for a in (active, point, step, gradient, inverse))
+            if not len(active):
+                break
+        change = gradient - (gradient := score(point, active))
+        with np.errstate(all="ignore"):
+            curvature = np.vecdot(step, change)[:, None]
+            mapped = (inverse @ change[:, :, None])[:, :, 0]
+            partner = (step * (0.5 + 0.5 * np.vecdot(change, mapped)[:, None] / curvature) - mapped) / curvature
+            inverse += np.stack([step, partner], axis=2) @ np.stack([partner, step], axis=1)
+            step = (inverse @ gradient[:, :, None])[:, :, 0]
+    return found, converged
+
+
+def _positive_definite(matrices: Floats) -> Flags:
+    """For a stack of Gram matrices with diagonals near 1."""
+    # After this shift every pivot is positive, and that of a dependent column is of the size of the shift.
+    shift = 1e-12 * (1 + np.trace(matrices, axis1=1, axis2=2))[:, None, None] * np.eye(matrices.shape[1])
+    pivots = np.linalg.cholesky(matrices + shift).diagonal(axis1=1, axis2=2) ** 2
+    sound: Flags = pivots.min(axis=1) > 1e-4
+    return sound
+
+
+@dataclass(frozen=True, eq=False)
+class Refitter:
+    likelihood: Likelihood
+    z: Floats
+    offset: Floats
+    start: Floats
+    to_coefficients: Floats
+    """From coordinates in which the full fit's information is the identity."""
+    pairs: Indices
+    differences: Floats
+
+    @staticmethod
+    def of(likelihood: Likelihood, z: Floats, offset: Floats, full: Solution) -> "Refitter":
+        root = np.linalg.cholesky(full.information)
+        pairs = np.stack(likelihood.informative_pairs())
+        differences = z[pairs[0]] - z[pairs[1]]
+        # A few pairs are proof enough. The longest differences include every rare level; the rest are spread evenly.
+        quota = _PAIRS_PER_COLUMN * z.shape[1] // 2
+        by_length = np.argsort(-np.vecdot(differences, differences))
+        kept = np.concatenate([by_length[:quota], by_length[quota :: 1 + len(by_length) // (quota + 1)]])
+        differences = differences[kept] / np.sqrt(max(len(kept), 1))
+        return Refitter(
+            likelihood, z, offset, full.coefficients @ root, np.linalg.inv(root), pairs[:, kept], differences
+        )
+
+    def refit(self, counts: Floats, progress: Progress) -> tuple[Floats, dict[int, NotEstimable]]:
+        """Samples × rows of z @ coefficients, and the samples that have no estimate (their rows are meaningless)."""
+
+        def score(points: Floats, active: Indices) -> Floats:
+            progress(0)
+            eta = points @ self.to_coefficients @ self.z.T
+            eta += self.offset
+            sample = counts if len(active) == len(counts) else counts[active]
+            gradient: Floats = self.likelihood.residuals(eta, sample) @ self.z @ self.to_coefficients.T
+            return gradient
+
+        points, converged = _quasi_newton(score, np.tile(self.start, (len(counts), 1)))
+        coefficients = points @ self.to_coefficients
+        present = (counts[:, self.pairs[0]] > 0) & (counts[:, self.pairs[1]] > 0)
+        identified = _positive_definite((self.differences.T * present[:, None, :]) @ self.differences)
+        failures = {}
+        for sample in np.flatnonzero(~(converged & identified)).tolist():
+            try:
+                coefficients[sample] = maximise(
+                    self.likelihood, self.z, self.offset, counts[sample], progress
+                ).coefficients
+            except NotEstimable as failure:
+                failures[sample] = failure
+        return coefficients @ self.z.T, failures
+
+
+def calibration_slopes(
+    likelihood: Likelihood, predictors: Floats, offset: Floats, counts: Floats, information: float, progress: Progress
+) -> Floats:
+    """The coefficient of each row of `predictors` as the only term of a model; NaN where it has no estimate.
+
+    `information` is a guess at the curvature, and only affects the speed.
+    """
+    unit = 1 / np.sqrt(max(information, 1))
+
+    def score(points: Floats, active: Indices) -> Floats:
+        progress(0)
+        x, sample = (predictors, counts) if len(active) == len(counts) else (predictors[active], counts[active])
+        eta = x * (points * unit)
+        eta += offset
+        gradient: Floats = np.vecdot(likelihood.residuals(eta, sample), x)[:, None] * unit
+        return gradient
+
+    points, converged = _quasi_newton(score, np.full((len(counts), 1), 1 / unit))
+    slopes: Floats = points[:, 0] * unit
+    for sample in np.flatnonzero(~converged):
+        scale = predictors[sample].std() or 1.0
+        try:
+            fit = maximise(likelihood, predictors[sample, :, None] / scale, offset, counts[sample], progress)
+            slopes[sample] = fit.coefficients[0] / scale
+        except NotEstimable:
+            slopes[sample] = np.nan
+    return slopes
