@@ -188,14 +188,14 @@ class Cells:
 
     def _fractions(self, others: int) -> bool:
         """Whether a few measurements stand among many cells that say "not tested" or "<0.01"."""
-        return _distinct(self.numbers) >= others and bool((self.numbers != np.floor(self.numbers)).any())
+        return _distinct(self.numbers) >= min(others, _FEW) and bool((self.numbers != np.floor(self.numbers)).any())
 
     def _few_whole_numbers(self, number_cells: int) -> bool:
         numbers = self.numbers
         distinct = _distinct(numbers)
         if not 0 < distinct <= _FEW or len(self.quantities) > _FEW or (numbers != np.floor(numbers)).any():
             return False
-        return bool(np.abs(numbers).max() <= 9 or number_cells >= 5 * distinct)
+        return bool((np.abs(numbers).max() <= 9 and number_cells > distinct) or number_cells >= 5 * distinct)
 
 
 def _distinct(numbers: NDArray[np.float64]) -> int:

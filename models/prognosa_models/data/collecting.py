@@ -43,7 +43,9 @@ class Collector:
         numbers = np.array([cell if type(cell) in _NUMBER_TYPES else np.nan for cell in cells], float)
         others = np.flatnonzero(~np.isfinite(numbers))
         # Infinity is kept as a text, and so is an integer too long for a float.
-        others = np.union1d(others, [i for i in np.flatnonzero(np.abs(numbers) >= 1e15) if type(cells[i]) is int])
+        others = np.union1d(
+            others, [i for i in np.flatnonzero(np.abs(numbers) >= 1e15).tolist() if type(cells[i]) is int]
+        )
         rows = others.astype(np.intp)
         self._add_mixed(numbers, rows, self._codes([cells[i] for i in rows.tolist()]))
 

@@ -1,6 +1,7 @@
 """Bytes to text."""
 
 import codecs
+from itertools import dropwhile
 from typing import BinaryIO
 
 from prognosa_models.messages import InputError, Message, msg
@@ -26,16 +27,15 @@ def propose_encoding(sample: bytes) -> str:
 
 
 def telling_sample(file: BinaryIO, progress: Progress) -> bytes:
-    """The first lines that are not ASCII, wherever they are: the others read alike in every encoding."""
-    sample = b""
-    while len(sample) < _SAMPLE and (block := file.read(_SAMPLE)):
+    """Some whole lines, from the first that is not plain ASCII: those before it read alike in every encoding."""
+    while block := file.read(_SAMPLE):
         progress(0)
-        if b"\0" in block[:200] and file.tell() <= _SAMPLE:
+        if b"\0" in block:
             return block
         block += file.readline(_SAMPLE)
         if not block.isascii():
-            sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-    return sample
+            return b"".join(dropwhile(bytes.isascii, block.splitlines(keepends=True)))
+    return b""
 
 
 def codec(encoding: str) -> str:

@@ -3,14 +3,14 @@
 import csv
 import io
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prognosa_models.data.collecting import Collector, cell_text
 from prognosa_models.data.decoding import codec, propose_encoding, telling_sample, unreadable_text
@@ -64,6 +64,8 @@ def read_delimited(file: BinaryIO, options: ReadOptions, progress: Progress, max
     for collector, name in zip(found, layout.names, strict=False):
         progress(0.9)
         raw.append(collector.column(name))
+        if any(_holds_rows(text, separator, width) for text in raw[-1].texts if "\n" in text):
+            raise _open_quote()
     complete = max_rows is None or len(raw[0].filled()) < max_rows
     columns, rows, left_out = trimmed(raw, layout, complete, part(progress, 0.9, 1))
     if complete and not any(row > layout.skip + len(raw[0].filled()) - 1 for row, _ in left_out):
@@ -90,8 +92,9 @@ def _records(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
 
 
 def _propose_separator(lines: list[str]) -> str:
-    """The one that cuts the most rows into the same number of cells."""
-    scores = {}
+    """The one that cuts the most rows, into the most cells."""
+    lines = [line for line in lines if line.strip("".join(SEPARATORS) + "\n")] or lines
+    scores: dict[str, int] = {}
     for separator in SEPARATORS:
         try:
             rows = [row for row in _records(iter(lines), separator) if any(map(str.strip, row))]
@@ -111,7 +114,9 @@ def _propose_separator(lines: list[str]) -> str:
         usual = Counter(map(len, cut)).most_common(1)[0][1]
         if 2 * len(cut) >= len(rows) or len(rows[-1]) > 1:
             scores[separator] = len(cut) + usual
-    return max(scores, key=lambda separator: scores[separator], default="\t")
+    return max(
+        scores, key=lambda separator: scores[separator], default="\t" if any(map(str.isalnum, "".join(lines))) else ","
+    )
 
 
 def _refuse_too_long(file: BinaryIO, width: int, progress: Progress) -> None:
@@ -145,50 +150,63 @@ def _collect(
     # 1.1 and 1.10 are one number but two identifiers.
     fractions = [not names_identifier(name) for name in layout.names]
     rows = 0
-    with _text(file, options.encoding) as text, warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.ParserWarning)
+    with _text(file, options.encoding) as text:
         for _ in islice(_records(iter(text.readline, ""), options.separator), layout.skip):
             pass
         try:
-            batches = pd.read_csv(
-                _Prefixed(options.separator.join(['""'] * (width + 1)) + "\n", text),
-                sep=options.separator,
-                header=0,
-                # The extra column catches a row with too many cells, whose values have slipped sideways.
-                names=range(width + 1),
-                index_col=False,
-                dtype={i: object if i in worded else f"S{_NUMBER_WIDTH}" for i in range(width + 1)},
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                low_memory=False,
-                chunksize=min(max(_BATCH_CELLS // width, 500), 30_000),
-                nrows=max_rows,
-            )
-            for batch in batches:
-                require_size(rows + len(batch), width)
-                for i, (_, series) in enumerate(batch.items()):
+            # The extra column catches a row with too many cells, whose values have slipped sideways.
+            for *batch, extra in _batches(text, options.separator, width + 1, worded, max_rows):
+                require_size(rows + len(extra), width)
+                if extra.astype(bool).any():
+                    raise _too_many_cells(layout.skip + rows + int(extra.astype(bool).argmax()) + 1)
+                for i, cells in enumerate(batch):
                     progress(file.tell() / size)
-                    cells = series.to_numpy(object if i in worded else f"S{_NUMBER_WIDTH}")
-                    if i == width:
-                        if len(extra := np.flatnonzero(cells != ("" if i in worded else b""))):
-                            raise _too_many_cells(layout.skip + rows + int(extra[0]) + 1)
-                    elif i in worded:
+                    if i in worded:
                         collectors[i].add_texts(cells)
                     elif cells.view(np.uint8)[_NUMBER_WIDTH - 1 :: _NUMBER_WIDTH].any():
                         return {i}
-                    elif len(cells):
+                    else:
                         collectors[i].add_bytes(cells, options.decimal, fractions[i])
-                rows += len(batch)
+                rows += len(extra)
         except pd.errors.ParserError as error:
             if line := re.search(r"fields in line (\d+)", str(error)):
-                raise _too_many_cells(layout.skip + int(line[1]) - 1) from None
+                raise _too_many_cells(layout.skip + int(line[1]) - 2) from None
             raise _open_quote() from None
     return collectors
 
 
+def _batches(
+    text: TextIO, separator: str, width: int, worded: set[int], max_rows: int | None
+) -> Iterator[list[NDArray[Any]]]:
+    import pandas as pd
+
+    # pandas takes the number of columns from the first two lines, so it is given two of its own.
+    reader = pd.read_csv(
+        _Prefixed(2 * (separator.join(['""'] * width) + "\n"), text),
+        sep=separator,
+        header=0,
+        names=range(width),
+        index_col=False,
+        dtype={i: object if i in worded or i == width - 1 else f"S{_NUMBER_WIDTH}" for i in range(width)},
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+        iterator=True,
+    )
+    # The engine gives plain arrays. A data frame would turn each cell into an object, and take half as long again.
+    engine = reader._engine
+    engine.read(1)
+    remaining = MAX_ROWS + 1 if max_rows is None else max_rows
+    with suppress(StopIteration):
+        while remaining:
+            batch = list(engine.read(min(max(_BATCH_CELLS // width, 200), 30_000, remaining))[2].values())
+            remaining -= len(batch[0])
+            yield batch
+
+
 class _Prefixed(io.TextIOBase):
-    """A text with a line put in front, which tells pandas how many columns there are."""
+    """A text with some lines put in front."""
 
     def __init__(self, line: str, text: TextIO) -> None:
         self._line, self._text = line, text
@@ -201,16 +219,20 @@ class _Prefixed(io.TextIOBase):
         return line + text
 
 
+def _holds_rows(text: str, separator: str, width: int) -> bool:
+    """Two stray quotation marks in one column turn all the rows between them into a single cell."""
+    whole_rows = width > 2 and text.count(separator) == text.count("\n") * (width - 1)
+    return whole_rows and any(map(is_value, text.replace("\n", separator).split(separator)))
+
+
 def _refuse_cut_off(file: BinaryIO, encoding: str, separator: str, body: Rows, width: int) -> None:
     """A last line that is unfinished, and shorter than the rows at the top, marks a download or copy that broke off."""
     file.seek(max(0, file.seek(0, io.SEEK_END) - (1 << 16)))
     tail = file.read().decode(encoding, "replace")
     last = tail.rsplit("\n", 1)[-1].rsplit("\r", 1)[-1]
-    if last.strip() and last.count('"') % 2 == 0 and all(len(row) >= width for row in body[:-1] if any(row)):
-        if len(next(_records(iter([last]), separator))) < width:
-            raise InputError(
-                "The file ends in the middle of a row, so it is probably incomplete. Copy or export it again."
-            )
+    even = all(len(row) >= width for row in body[:-1] if any(row))
+    if even and last.strip() and last.count('"') % 2 == 0 and len(next(_records(iter([last]), separator))) < width:
+        raise InputError("The file ends in the middle of a row, so it is probably incomplete. Copy or export it again.")
 
 
 def _too_many_cells(row: int) -> InputError:
@@ -222,4 +244,4 @@ def _too_many_cells(row: int) -> InputError:
 
 
 def _open_quote() -> InputError:
-    return InputError("A quotation mark in the file is never closed. The file may be incomplete: export it again.")
+    return InputError("A quotation mark in the file is not closed in its own row. Remove it, or export the file again.")

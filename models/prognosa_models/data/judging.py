@@ -13,7 +13,7 @@ from prognosa_models.data import spelling
 from prognosa_models.data.cells import MISSING_CODE, Cells
 from prognosa_models.data.dataset import Column, DateOrder, Findings, OddCell, number_text
 from prognosa_models.data.levels import arranged, cell_key, identifier_order, natural_order, recoded
-from prognosa_models.data.limits import MAX_LEVELS
+from prognosa_models.data.limits import MAX_LEVELS, mapped
 from prognosa_models.data.source import RawColumn
 from prognosa_models.data.variables import DATE_ORDERS, MISSING_DATE_WORDS, Variable
 from prognosa_models.messages import InputError, Message, msg
@@ -259,7 +259,7 @@ def _identifiers(cells: Cells) -> _Reading:
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(order))
     codes = _codes(cells.raw, recoded(targets.astype(np.int32), ranks))
-    reading = _Reading(cells, codes, odd, tuple(names[i] for i in order.tolist()))
+    reading = _Reading(cells, codes, odd, tuple(mapped(names.__getitem__, order.tolist(), cells.progress)))
     if odd:
         reading.notes.append(
             msg(

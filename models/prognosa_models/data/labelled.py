@@ -4,7 +4,7 @@ import io
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,8 @@ READERS = {
     ".sas7bdat": "read_sas7bdat",
     ".xpt": "read_xport",
 }
+_WIDTH = ".0123456789"
+"""What may follow the name of a SAS format."""
 _BYTES = "ISO-8859-1"
 """Reads each byte as one character, so that the bytes can be examined."""
 
@@ -38,7 +40,9 @@ class _Watched(io.BufferedReader):
 
     def read(self, size: int | None = -1, /) -> bytes:
         if monotonic() > self._due and not self.stopped:
-            self._due = monotonic() + 0.05
+            self._due = monotonic() + 0.02
+            # Reading frees the GIL too often and too briefly for a waiting thread to catch it.
+            sleep(0.0005)
             try:
                 self._progress(self.tell() / self._size)
             except Exception as error:
@@ -80,7 +84,8 @@ def read_labelled(path: Path, options: ReadOptions, progress: Progress, max_rows
     labels = dict(meta.variable_value_labels)
     if suffix == ".sas7bdat" and (catalogue := _catalogue(path)):
         formats = _call("read_sas7bcat", catalogue, silent, encoding=settings["encoding"])[1].value_labels
-        used = {name: (form or "").rstrip(".0123456789") for name, form in meta.original_variable_types.items()}
+        formats = {form.rstrip(_WIDTH): labels for form, labels in formats.items()}
+        used = {name: (form or "").rstrip(_WIDTH) for name, form in meta.original_variable_types.items()}
         labels = {name: formats[form] for name, form in used.items() if form in formats}
     columns = []
     for i, name in enumerate(meta.column_names):

@@ -144,7 +144,8 @@ def propose_decimal(rows: Rows, separator: str | None) -> Literal[".", ","]:
     unclear = sorted(cell for cell in cells if EITHER_MARK.fullmatch(cell) and ("," in cell or separator == ";"))
     if unclear and not points and separator not in (",", None):
         raise InputError(
-            "It is not clear whether “{cell}” has a decimal mark or a thousands mark. Choose the decimal mark (decimal).",
+            "It is not clear whether “{cell}” has a decimal mark or a thousands mark. "
+            "Choose the decimal mark (decimal).",
             cell=unclear[0],
         )
     return "."
@@ -153,7 +154,8 @@ def propose_decimal(rows: Rows, separator: str | None) -> Literal[".", ","]:
 def unique_names(names: Sequence[str]) -> list[str]:
     """An empty name becomes V3 in the third column, and the second "age" becomes "age (2)"."""
     tidy = [" ".join(name.split()) for name in names]
-    given, result = set(tidy), dict[str, None]()
+    given = set(tidy)
+    result: dict[str, None] = {}
     for position, name in enumerate(tidy, 1):
         stem = candidate = name or f"V{position}"
         repeat = 1
@@ -191,7 +193,7 @@ def trimmed(
         (layout.skip + row + 1, next(filter(None, (column.cell_text(row) for column in used)))[:60])
         for row in sorted(dropped)
     )
-    result = []
+    result: list[RawColumn] = []
     for column, name in zip(used, unique_names([column.name for column in used]), strict=True):
         progress(0.5 + 0.5 * len(result) / len(used))
         result.append(replace(column if keep.all() else column.take(keep), name=name))

@@ -37,7 +37,7 @@ def cell_key(text: str, decimal: str = ".") -> str:
 
 
 def natural_order(levels: Iterable[str]) -> list[str]:
-    """Numbers by size (G2 before G10, ≤20 before 20–50 before >50), Roman numerals by value, scales from low to high."""
+    """Numbers by size (G2, G10; ≤20, 20–50, >50), Roman numerals by value, and scales from low to high."""
     plain = {level: unicodedata.normalize("NFKC", level).casefold() for level in levels}
     # A lone I, V or X among other letters is a letter.
     roman = any(len(numeral) > 1 for text in plain.values() for numeral in _ROMAN.findall(text))

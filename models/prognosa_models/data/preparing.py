@@ -12,6 +12,7 @@ from prognosa_models.data.judging import dressed, judge, rejudge
 from prognosa_models.data.source import ReadOptions, Source
 from prognosa_models.data.steps import Step
 from prognosa_models.data.steps.base import BaseStep, Context, Derivation
+from prognosa_models.data.steps.stacking import Append
 from prognosa_models.data.variables import Variable
 from prognosa_models.messages import InputError
 from prognosa_models.progress import Progress, part, silent
@@ -88,6 +89,12 @@ def _applied(step: BaseStep, dataset: Dataset, variables: Mapping[str, Variable]
         else rejudge(column, _settings(variables, name, result.columns), context.progress)
         for name, column in result.columns.items()
     }
+    if isinstance(step, Append):
+        # A code that means missing in a column means it in the added rows too.
+        for name in dataset.columns:
+            if codes := _settings(variables, name, result.columns).missing:
+                blanked = rejudge(replace(columns[name], undecided=()), Variable(missing=codes), context.progress)
+                columns[name] = replace(columns[name], values=blanked.values, levels=blanked.levels)
     return replace(result, columns=columns)
 
 
@@ -117,7 +124,7 @@ def replay(steps: Sequence[Step], new: Dataset, names: Iterable[str], progress: 
     A column that was scaled, winsorised or cut is derived afresh even if `new` has one of that name, so long as its
     inputs are there: the one in `new` may rest on other constants.
     """
-    derivations = [step for step in steps if isinstance(step, Derivation)]
+    derivations: list[Derivation] = [step for step in steps if isinstance(step, Derivation)]
     makers = {level_key(name): step for step in derivations for name in step.outputs}
     makers |= {name: step for step in derivations for name in step.outputs}
 

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from prognosa_models.data import delimited, labelled, workbooks
+from prognosa_models.data import delimited, labelled, web_pages, workbooks
 from prognosa_models.data.collecting import cell_text
 from prognosa_models.data.decoding import ENCODINGS
 from prognosa_models.data.delimited import SEPARATORS
@@ -95,7 +95,7 @@ def _as_file(text: str) -> io.BytesIO:
 
 
 def _sheet(path: Path, form: _Format, options: ReadOptions, progress: Progress) -> workbooks.Sheet:
-    return (workbooks.open_sheet if form == "workbook" else workbooks.open_web_page)(path, options, progress)
+    return (workbooks.open_sheet if form == "workbook" else web_pages.open_web_page)(path, options, progress)
 
 
 def _format(path: Path) -> _Format:
@@ -117,7 +117,8 @@ def _format(path: Path) -> _Format:
     binary = not start.startswith((b"\xff\xfe", b"\xfe\xff")) and any(byte < 9 for byte in plain)
     if suffix not in SUFFIXES or binary or plain.startswith(b"%pdf"):
         raise InputError(
-            "“{name}” is not a kind of table that can be read, or is damaged or encrypted. These can be read: {suffixes}.",
+            "“{name}” is not a kind of table that can be read, or is damaged or encrypted. "
+            "These can be read: {suffixes}.",
             name=path.name,
             suffixes=" ".join(SUFFIXES),
         )

@@ -56,7 +56,7 @@ class RawColumn:
 
     def cell_text(self, row: int) -> str:
         if self.codes is not None and self.codes[row] >= 0:
-            return self.texts[self.codes[row]]
+            return self.texts[int(self.codes[row])]
         return "" if self.numbers is None or np.isnan(self.numbers[row]) else number_text(self.numbers[row])
 
     def text_counts(self) -> NDArray[np.intp]:
@@ -79,11 +79,11 @@ class RawColumn:
             return self
         distinct, positions = np.unique(self.numbers[moved], return_inverse=True)
         whole = bool((distinct == np.trunc(distinct)).all() and np.abs(distinct).max() < 1e15)
+        distinct = distinct.astype(np.int64) if whole else distinct
         names: list[str] = []
         for start in range(0, len(distinct), BATCH):
             progress(start / len(distinct))
-            batch = distinct[start : start + BATCH]
-            names += map(str, batch.astype(np.int64).tolist()) if whole else map(number_text, batch.tolist())
+            names += map(str if whole else number_text, distinct[start : start + BATCH].tolist())
         if self.texts or not whole:
             index = {text: position for position, text in enumerate(self.texts)}
             positions = np.array([index.setdefault(name, len(index)) for name in names])[positions]

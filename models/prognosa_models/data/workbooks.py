@@ -1,4 +1,4 @@
-"""Spreadsheets: Excel, WPS and OpenDocument, and the web pages that hospital systems save under Excel's name."""
+"""Spreadsheets: Excel, WPS and OpenDocument."""
 
 import re
 import threading
@@ -6,16 +6,14 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from html.parser import HTMLParser
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from prognosa_models.data.collecting import Collector, cell_text
 from prognosa_models.data.dataset import level_key
-from prognosa_models.data.decoding import codec, propose_encoding, telling_sample, unreadable_text
 from prognosa_models.data.layout import HEAD_ROWS, find_layout, propose_decimal, trimmed
-from prognosa_models.data.limits import BATCH, MAX_COLUMNS, MAX_UNPACKED_BYTES, require_size
+from prognosa_models.data.limits import BATCH, MAX_UNPACKED_BYTES, require_size
 from prognosa_models.data.source import ReadOptions, Source
 from prognosa_models.messages import InputError
 from prognosa_models.progress import Progress, part
@@ -33,6 +31,8 @@ class Sheet:
     """From the sheet's row 1."""
     height: int
     width: int
+    merged: Sequence[tuple[int, int, int]]
+    """The first row, last row and column of each merged cell, from 0."""
     name: str | None = None
     names: tuple[str, ...] = ()
     encoding: str | None = None
@@ -58,6 +58,12 @@ def read_sheet(sheet: Sheet, options: ReadOptions, progress: Progress, max_rows:
         collector.column(name)
         for collector, name in zip(collectors, chain(layout.names, [""] * sheet.width), strict=False)
     ]
+    # A cell merged down several rows, such as a patient's number beside each visit, belongs to all of them.
+    for first, last, i in sheet.merged:
+        if 0 <= first - layout.skip < done and 0 <= i < len(raw):
+            for array in (raw[i].numbers, raw[i].codes):
+                if array is not None:
+                    array[first - layout.skip : last - layout.skip + 1] = array[first - layout.skip]
     columns, count, left_out = trimmed(raw, layout, done != max_rows, part(progress, 0.9, 1))
     resolved = ReadOptions(sheet=sheet.name, encoding=sheet.encoding, decimal=decimal, header_row=layout.header_row)
     return Source(columns, count, resolved, sheet.names, left_out, sheet.date_1904)
@@ -82,11 +88,18 @@ def open_sheet(path: Path, options: ReadOptions, progress: Progress) -> Sheet:
             wanted = [options.sheet] if options.sheet in names else alike[:1]
         if not wanted:
             raise InputError("The workbook has no sheet “{name}”. It has: {names}.", name=options.sheet, names=names)
-        sheet = _patiently(lambda: max(map(book.get_sheet_by_name, wanted), key=_table_cells), progress)
+        # calamine gives no merged cells for OpenDocument.
+        merges = path.suffix.lower() != ".ods"
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=merges) for name in wanted)
+        sheet = _patiently(lambda: max(sheets, key=_table_cells), progress)
     if sheet.start is None:
-        return Sheet(iter(()), 0, 0, sheet.name, names)
+        return Sheet(iter(()), 0, 0, (), sheet.name, names)
     rows = sheet.iter_rows(preserve_errors=True)
-    return Sheet(rows, sheet.start[0] + sheet.height, sheet.width, sheet.name, names, None, date_1904)
+    top, left = sheet.start
+    merged = [
+        (first, last, column - left) for (first, column), (last, _) in (sheet.merged_cell_ranges if merges else ())
+    ]
+    return Sheet(rows, top + sheet.height, sheet.width, merged, sheet.name, names, None, date_1904)
 
 
 def _table_cells(sheet: "CalamineSheet") -> float:
@@ -110,11 +123,11 @@ def _workbook(path: Path, progress: Progress) -> tuple["CalamineWorkbook", bool]
             start = file.read(1 << 16)
             if start.startswith(b"PK"):
                 with zipfile.ZipFile(file) as archive:
-                    _require_unpacked_size(sum(entry.file_size for entry in archive.infolist()))
+                    require_unpacked_size(sum(entry.file_size for entry in archive.infolist()))
                     settings = archive.read("xl/workbook.xml") if "xl/workbook.xml" in archive.namelist() else b""
                 date_1904 = bool(re.search(rb"""date1904=["'](1|true)""", settings))
             else:
-                _require_unpacked_size(path.stat().st_size)
+                require_unpacked_size(path.stat().st_size)
                 date_1904 = _XLS_1904_RECORD in start[:8192]
                 file.seek(max(0, path.stat().st_size - (1 << 16)))
                 if "EncryptedPackage".encode("utf-16-le") in start + file.read():
@@ -152,7 +165,7 @@ def _patiently(work: Callable[[], Result], progress: Progress) -> Result:
         ) from None
 
 
-def _require_unpacked_size(size: int) -> None:
+def require_unpacked_size(size: int) -> None:
     if size > MAX_UNPACKED_BYTES:
         raise InputError(
             "The workbook unpacks to more than {size} MB. Save the sheet that you need as CSV.",
@@ -162,69 +175,3 @@ def _require_unpacked_size(size: int) -> None:
 
 def _protected() -> InputError:
     return InputError("The file is protected by a password. Save a copy without the password, and import that.")
-
-
-def open_web_page(path: Path, options: ReadOptions, progress: Progress) -> Sheet:
-    size = path.stat().st_size
-    _require_unpacked_size(size)
-    with path.open("rb") as file:
-        encoding = options.encoding or propose_encoding(telling_sample(file, progress))
-    page = _Tables()
-    try:
-        with path.open(encoding=codec(encoding)) as text:
-            while block := text.read(1 << 16):
-                progress(text.buffer.tell() / size)
-                page.feed(block)
-    except UnicodeError:
-        raise unreadable_text() from None
-    if page.open or not any(page.tables):
-        raise InputError(
-            "The file is a web page or XML without a complete table. Open it in Excel or WPS and save it as .xlsx."
-        )
-    rows = max(page.tables, key=lambda table: sum(map(len, table)))
-    return Sheet(iter(rows), len(rows), max(map(len, rows)), encoding=encoding)
-
-
-class _Tables(HTMLParser):
-    """The text of each table. A merged cell's text is in its first cell, as in a workbook."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.tables: list[list[list[str]]] = []
-        self.open: list[list[list[str]]] = []
-        self._cell: int | None = None
-        self._covered_until: dict[int, int] = {}
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "table":
-            self.open.append([])
-            self._cell, self._covered_until = None, {}
-        elif tag == "tr" and self.open:
-            self.open[-1].append([])
-            self._cell = None
-        elif tag in ("td", "th") and self.open and self.open[-1]:
-            table = self.open[-1]
-            row = table[-1]
-            while self._covered_until.get(len(row), 0) >= len(table):
-                row.append("")
-            spans = {
-                name: min(int(value), MAX_COLUMNS)
-                for name, value in attrs
-                if "span" in name and value and value.isdecimal()
-            }
-            self._cell = len(row)
-            for _ in range(spans.get("colspan") or 1):
-                self._covered_until[len(row)] = len(table) + spans.get("rowspan", 1) - 1
-                row.append("")
-        elif tag == "br":
-            self.handle_data(" ")
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag in ("td", "th", "tr", "table"):
-            self._cell = None
-        if tag == "table" and self.open:
-            self.tables.append(self.open.pop())
-
-    def handle_data(self, data: str) -> None:
-        if self._cell is not None:
-            self.open[-1][-1][self._cell] += data

@@ -7,9 +7,10 @@ from pydantic import Field
 from prognosa_models.data.steps.base import BaseStep
 from prognosa_models.data.steps.duration import Duration
 from prognosa_models.data.steps.grouping import Cut, Recode
+from prognosa_models.data.steps.joining import Join
 from prognosa_models.data.steps.numeric import Arithmetic, Log, Scale, Winsorise
 from prognosa_models.data.steps.rows import Deduplicate, Keep
-from prognosa_models.data.steps.tables import Append, Join, WideToLong
+from prognosa_models.data.steps.stacking import Append, WideToLong
 
 Step = Annotated[
     Duration | Recode | Cut | Log | Scale | Winsorise | Arithmetic | Keep | Deduplicate | Join | Append | WideToLong,

@@ -48,7 +48,8 @@ class Log(OfOneColumn):
         values = dataset[self.column].numbers() + self.add
         if (values <= 0).any():
             raise InputError(
-                "“{name}” goes down to {value}, and only numbers above zero have a logarithm. Add a constant first (add).",
+                "“{name}” goes down to {value}, and only numbers above zero have a logarithm. "
+                "Add a constant first (add).",
                 name=self.column,
                 value=np.nanmin(values) - self.add,
             )
@@ -56,7 +57,8 @@ class Log(OfOneColumn):
         inner = (
             f"{self.column} {'+' if self.add > 0 else '−'} {number_text(abs(self.add))}" if self.add else self.column
         )
-        description = msg("{name} = {formula}", name=self.name, formula=f"{name}({inner})")
+        formula = f"{name}({inner})"
+        description = msg("{name} = {formula}", name=self.name, formula=formula)
         return Derived((Column(self.name, "continuous", function(values)),), description)
 
 
