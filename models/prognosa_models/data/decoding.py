@@ -1,7 +1,6 @@
 """Bytes to text."""
 
 import codecs
-from itertools import dropwhile
 from typing import BinaryIO
 
 from prognosa_models.messages import InputError, Message, msg
@@ -34,7 +33,8 @@ def telling_sample(file: BinaryIO, progress: Progress) -> bytes:
             return block
         block += file.readline(_SAMPLE)
         if not block.isascii():
-            return b"".join(dropwhile(bytes.isascii, block.splitlines(keepends=True)))
+            lines = block.splitlines(keepends=True)
+            return b"".join(lines[[line.isascii() for line in lines].index(False) :])
     return b""
 
 
