@@ -7,6 +7,8 @@
 Each first sets up .venv with the versions in constraints.txt, and again whenever that file or pyproject.toml changes.
 """
 
+from __future__ import annotations
+
 import ctypes
 import hashlib
 import os
