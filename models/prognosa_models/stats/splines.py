@@ -32,7 +32,10 @@ def spline_basis(x: Floats, knots: Sequence[float]) -> Floats:
 
 
 def default_knots(x: Floats, count: int) -> tuple[float, ...]:
-    """Up to `count` distinct knots at the default quantiles. Ties can leave fewer, even fewer than a spline needs."""
+    """`count` distinct knots at the default quantiles. Ties can leave fewer, even fewer than a spline needs.
+
+    Before giving up, twice as many quantiles are tried, and all the distinct ones are kept: that can be more knots.
+    """
     x = np.sort(x)
     distinct, frequency = np.unique(x, return_counts=True)
     if len(distinct) <= count + 2:
@@ -49,11 +52,11 @@ def default_knots(x: Floats, count: int) -> tuple[float, ...]:
     shares = [0.5] if free == 1 else np.linspace(0.5 if free == 2 else outer, 1 - outer, free)
     knots = np.quantile(rest, shares)
     if len(np.unique([*knots, *fixed])) < FEWEST_KNOTS:
-        knots = np.unique(np.quantile(rest, np.linspace(outer, 1 - outer, 2 * free)))
-    if 5 <= len(rest) < _SMALL_SAMPLE:
+        knots = np.quantile(rest, np.linspace(outer, 1 - outer, 2 * free))
+    if 5 <= len(rest) < _SMALL_SAMPLE and len(np.unique([*knots, *fixed])) >= FEWEST_KNOTS:
         if not low:
             knots[0] = rest[4]
         if not high:
-            knots[-1] = rest[-5]
+            knots[free - 1] = rest[-5]
     # Interpolating between equal values can give two knots a rounding error apart.
-    return tuple(sorted({float(f"{knot:.14g}") for knot in (*knots, *fixed)}))[:count]
+    return tuple(sorted({float(f"{knot:.14g}") for knot in (*knots, *fixed)}))
