@@ -15,7 +15,7 @@ from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.progress import Progress, part, silent
 from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.concordance import Pairs
-from prognosa_models.stats.cox import CoxLikelihood
+from prognosa_models.stats.cox import LARGEST_ETA, CoxLikelihood
 from prognosa_models.stats.regression import (
     Collinear,
     NotEstimable,
@@ -67,6 +67,9 @@ def develop(recipe: CoxRecipe, data: Dataset, progress: Progress = silent) -> De
         solution = maximise(likelihood, design.z, offset, np.ones(len(cohort)), part(progress, 0.4, 0.95))
     except NotEstimable as fault:
         raise refusal(cohort, fault.failure, design.transform @ fault.direction).about("terms") from None
+    # One patient out of range ranks first or last either way. With more, the baseline hazard would be wrong.
+    if (np.abs(solution.eta) > LARGEST_ETA).sum() > 1:
+        raise refusal(cohort, "not_converged", design.transform @ solution.coefficients).about("terms")
 
     scores = None
     if recipe.cluster or recipe.weights:

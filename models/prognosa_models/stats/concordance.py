@@ -68,7 +68,7 @@ class Pairs:
         ranks, weights = rank_predictions(predictions[None]), self.weight[None]
         below, held = self._walk(ranks, weights, self.rows, self.joins, self.dies)
         # Walking forwards with the roles swapped finds, for each row, the deaths that it was compared with.
-        forwards = (np.ascontiguousarray(steps[::-1]) for steps in (self.rows, self.dies, self.joins))
+        forwards = (self.rows[::-1].copy(), self.dies[::-1].copy(), self.joins[::-1].copy())
         deaths_below, deaths = self._walk(ranks, weights, *forwards)
         if not (pairs := float(self.weight @ held[0])):
             return Estimate(np.nan, np.nan)

@@ -18,7 +18,17 @@ from prognosa_models.stats.regression import Derivatives
 Ties = Literal["efron", "breslow"]
 
 # The square of exp(eta) must stay within floating point.
-_LARGEST_ETA = 300.0
+LARGEST_ETA = 300.0
+
+
+def _recentred(eta: Floats, counts: Floats) -> Floats:
+    """An extreme outlier drags the mean, and so everyone else's eta, out of range. A shift changes no likelihood."""
+    if eta.size == 0 or max(eta.max(), -eta.min()) <= LARGEST_ETA:
+        return eta
+    eta = eta.copy()
+    for sample in np.flatnonzero(np.abs(eta).max(axis=1) > LARGEST_ETA):
+        eta[sample] -= np.median(eta[sample, counts[sample] > 0])
+    return eta
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +63,14 @@ class CoxLikelihood:
 
     def residuals(self, eta: Floats, counts: Floats) -> Floats:
         """Martingale residuals, times each row's weight and count."""
-        return self._pass(eta, counts, full=False).residuals
+        return self._pass(_recentred(eta, counts), counts, full=False).residuals
 
     def log_likelihood(self, eta: Floats, counts: Floats) -> Floats:
-        return self._pass(eta, counts).log_likelihood
+        return self._pass(_recentred(eta, counts), counts).log_likelihood
 
     def derivatives(self, x: Floats, eta: Floats, counts: Floats, emphasis: Floats | None = None) -> Derivatives:
         """`emphasis`, one per slot and not negative, multiplies each event time's contribution."""
+        eta = _recentred(eta[None], counts[None])[0]
         sets, done = self._sets, self._pass(eta[None], counts[None], emphasis)
         risk = self._risk(eta, counts)
         exposure = done.cumulative[sets.leave] - done.cumulative[sets.enter]
@@ -124,7 +135,7 @@ class CoxLikelihood:
     def _pass(self, eta: Floats, counts: Floats, emphasis: Floats | None = None, full: bool = True) -> _Pass:
         sets, weight = self._sets, self.follow_up.weight
         size, deaths = len(sets.opens), sets.event_rows
-        values = np.clip(eta, -_LARGEST_ETA, _LARGEST_ETA, order="C")
+        values = np.clip(eta, -LARGEST_ETA, LARGEST_ETA, order="C")
         observed = (values[:, deaths] * counts[:, deaths]) @ weight[deaths] if full else 0
         slots, cumulative, log_risk = np.empty((size, kernels.SLOT_COLUMNS)), np.empty(size), np.empty(len(eta))
         kernels.cox_pass(
@@ -146,7 +157,7 @@ class CoxLikelihood:
         return _Pass(values, observed - log_risk, slots, cumulative)
 
     def _risk(self, eta: Floats, counts: Floats) -> Floats:
-        risk: Floats = np.exp(np.clip(eta, -_LARGEST_ETA, _LARGEST_ETA)) * counts * self.follow_up.weight
+        risk: Floats = np.exp(np.clip(eta, -LARGEST_ETA, LARGEST_ETA)) * counts * self.follow_up.weight
         return risk
 
     def _slot_sums(self, x: Floats, risk: Floats, of_all: Floats, of_dying: Floats) -> Floats:

@@ -19,9 +19,12 @@ _MOST_ITERATIONS = 30
 _CONVERGED = 1e-6
 # Separation shows as a variance that keeps growing.
 _LARGEST_VARIANCE = 200.0
+# One long step can carry a separated sample to where it is flat before the variance has grown.
+_LARGEST_CHANGE_IN_ETA = 5.0
 _PAIRS_PER_COLUMN = 25
 
 
+@np.errstate(all="ignore")
 def _quasi_newton(score: Callable[[Floats, Indices], Floats], start: Floats) -> tuple[Floats, Flags]:
     """Maximise concave functions whose curvature is near the identity. `score` gets the unfinished ones only."""
     samples, columns = start.shape
@@ -31,8 +34,10 @@ def _quasi_newton(score: Callable[[Floats, Indices], Floats], start: Floats) -> 
     step = gradient = score(point, active)
     for _ in range(_MOST_ITERATIONS):
         decrement = np.vecdot(step, gradient)
-        sound = np.isfinite(decrement) & (inverse.diagonal(axis1=1, axis2=2).max(axis=1) < _LARGEST_VARIANCE)
-        done = sound & (decrement < _CONVERGED)
+        sound = np.isfinite(decrement) & (decrement >= 0)
+        sound &= inverse.diagonal(axis1=1, axis2=2).max(axis=1) < _LARGEST_VARIANCE
+        # After a wild step the curvature can be so overrated that the decrement is small anywhere.
+        done = sound & (decrement < _CONVERGED) & (np.vecdot(gradient, gradient) < 4 * _CONVERGED)
         point = point + step
         found[active[done]], converged[active[done]] = point[done], True
         if not (going := sound & ~done).all():
@@ -40,12 +45,11 @@ def _quasi_newton(score: Callable[[Floats, Indices], Floats], start: Floats) -> 
             if not len(active):
                 break
         change = gradient - (gradient := score(point, active))
-        with np.errstate(all="ignore"):
-            curvature = np.vecdot(step, change)[:, None]
-            mapped = (inverse @ change[:, :, None])[:, :, 0]
-            partner = (step * (0.5 + 0.5 * np.vecdot(change, mapped)[:, None] / curvature) - mapped) / curvature
-            inverse += np.stack([step, partner], axis=2) @ np.stack([partner, step], axis=1)
-            step = (inverse @ gradient[:, :, None])[:, :, 0]
+        curvature = np.vecdot(step, change)[:, None]
+        mapped = (inverse @ change[:, :, None])[:, :, 0]
+        partner = (step * (0.5 + 0.5 * np.vecdot(change, mapped)[:, None] / curvature) - mapped) / curvature
+        inverse += np.stack([step, partner], axis=2) @ np.stack([partner, step], axis=1)
+        step = (inverse @ gradient[:, :, None])[:, :, 0]
     return found, converged
 
 
@@ -54,7 +58,7 @@ def _positive_definite(matrices: Floats) -> Flags:
     # After this shift every pivot is positive, and that of a dependent column is of the size of the shift.
     shift = 1e-12 * (1 + np.trace(matrices, axis1=1, axis2=2))[:, None, None] * np.eye(matrices.shape[1])
     pivots = np.linalg.cholesky(matrices + shift).diagonal(axis1=1, axis2=2) ** 2
-    sound: Flags = pivots.min(axis=1) > 1e-4
+    sound: Flags = pivots.min(axis=1) > 1e-2
     return sound
 
 
@@ -95,18 +99,20 @@ class Refitter:
             return gradient
 
         points, converged = _quasi_newton(score, np.tile(self.start, (len(counts), 1)))
-        coefficients = points @ self.to_coefficients
+        predictors = points @ self.to_coefficients @ self.z.T
+        change = predictors - self.z @ (self.start @ self.to_coefficients)
+        change *= counts > 0
+        near = np.ptp(change, axis=1) < _LARGEST_CHANGE_IN_ETA
         present = (counts[:, self.pairs[0]] > 0) & (counts[:, self.pairs[1]] > 0)
         identified = _positive_definite((self.differences.T * present[:, None, :]) @ self.differences)
         failures = {}
-        for sample in np.flatnonzero(~(converged & identified)).tolist():
+        for sample in np.flatnonzero(~(converged & near & identified)).tolist():
             try:
-                coefficients[sample] = maximise(
-                    self.likelihood, self.z, self.offset, counts[sample], progress
-                ).coefficients
+                fit = maximise(self.likelihood, self.z, self.offset, counts[sample], progress)
+                predictors[sample] = self.z @ fit.coefficients
             except NotEstimable as failure:
                 failures[sample] = failure
-        return coefficients @ self.z.T, failures
+        return predictors, failures
 
 
 def calibration_slopes(

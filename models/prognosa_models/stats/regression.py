@@ -16,6 +16,8 @@ _MOST_HALVINGS = 20
 # The Newton decrement is twice the log-likelihood still to gain, and the squared distance to go in standard errors.
 _CONVERGED = 1e-12
 _LEVELLED_OFF = 1e-6
+# How much more than its present range the linear predictor may change in one step.
+_LONGEST_STEP = 10.0
 
 
 class Derivatives(NamedTuple):
@@ -120,6 +122,10 @@ class Solution:
     eta: Floats
 
 
+def _singular(eigenvalues: Floats) -> bool:
+    return bool(eigenvalues[0] <= 1e-11 * max(eigenvalues[-1], 1))
+
+
 def maximise(
     likelihood: Likelihood, z: Floats, offset: Floats, counts: Floats, progress: Progress = silent
 ) -> Solution:
@@ -129,10 +135,10 @@ def maximise(
     if not null.log_likelihood and not null.information.any():
         raise NotEstimable("no_events", coefficients)
     values, vectors = np.linalg.eigh(null.information)
-    if values[0] <= 1e-11 * max(values[-1], 1):
+    if _singular(values):
         raise NotEstimable("collinear", vectors[:, 0])
 
-    last_step, last_decrement = coefficients, np.inf
+    last_step, last_decrement, drawn = coefficients, np.inf, counts > 0
     for iteration in range(_MOST_ITERATIONS):
         progress(1 - 0.7**iteration)
         step = vectors @ (now.score @ vectors / values)
@@ -140,24 +146,29 @@ def maximise(
         # Near a finite maximum the steps collapse. Towards an infinite one the gain dies away but the steps do not.
         if last_decrement < _LEVELLED_OFF and np.linalg.norm(step) > 0.5 * np.linalg.norm(last_step):
             raise NotEstimable("separated", step)
+        change = z @ step
         if decrement < _CONVERGED:
-            return Solution(
-                coefficients + step, now.information, now.log_likelihood, null.log_likelihood, eta + z @ step
-            )
+            # So far out that the gain is lost in rounding, an infinite maximum passes for a finite one.
+            if _singular(values):
+                raise NotEstimable("separated", vectors[:, 0])
+            return Solution(coefficients + step, now.information, now.log_likelihood, null.log_likelihood, eta + change)
+        # A rare and strong predictor makes Newton overshoot to where no curvature is left to find the way back by.
+        if (excess := np.ptp(change[drawn]) / (_LONGEST_STEP + np.ptp((eta - offset)[drawn]))) > 1:
+            step, change, decrement = step / excess, change / excess, np.inf
         for _ in range(_MOST_HALVINGS):
-            new_eta = offset + z @ (coefficients + step)
+            new_eta = eta + change
             new = likelihood.derivatives(z, new_eta, counts)
             if new.log_likelihood >= now.log_likelihood - 1e-11 * abs(now.log_likelihood):
                 values, vectors = np.linalg.eigh(new.information)
                 if values[0] > 0:
                     break
-            step, decrement = step / 2, np.inf
+            step, change, decrement = step / 2, change / 2, np.inf
             progress(1 - 0.7**iteration)
         else:
             break
         coefficients, eta, now, last_step, last_decrement = coefficients + step, new_eta, new, step, decrement
     # Complete separation on a continuous column leaves the range of floating point before the gain dies away.
-    if np.ptp((eta - offset)[counts > 0]) > 30:
+    if np.ptp((eta - offset)[drawn]) > 30:
         raise NotEstimable("separated", coefficients)
     raise NotEstimable("not_converged", last_step)
 
@@ -169,5 +180,5 @@ def covariance_root(information: Floats, cluster_scores: Floats | None = None) -
     """
     root: Floats = np.linalg.inv(np.linalg.cholesky(information)).T
     if cluster_scores is not None:
-        root = root @ (root.T @ np.linalg.qr(cluster_scores, mode="r").T)
+        root = root @ (root.T @ np.asarray(np.linalg.qr(cluster_scores, mode="r")).T)
     return root
