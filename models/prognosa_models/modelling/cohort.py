@@ -101,7 +101,10 @@ def select_cohort(recipe: CoxRecipe, data: Dataset, progress: Progress = silent)
         )
 
     progress(0.1)
-    rows = rows[np.argsort(numbers("time"))]  # type: ignore[arg-type]
+    # Rows that differ only in their entry must not keep the order of the file, or resampling would depend on it.
+    if (entry := numbers("entry")) is not None:
+        rows = rows[np.argsort(entry)]
+    rows = rows[np.argsort(numbers("time"), stable=entry is not None)]  # type: ignore[arg-type]
     if "strata" in roles:
         rows = rows[np.argsort(roles["strata"].values[rows], kind="stable")]
     progress(0.2)

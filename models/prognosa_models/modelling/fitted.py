@@ -8,7 +8,7 @@ import numpy as np
 from prognosa_models.modelling.cohort import column_slices
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.terms import FixedTerm
-from prognosa_models.stats.arrays import Floats, Indices
+from prognosa_models.stats.arrays import Flags, Floats, Indices
 from prognosa_models.stats.follow_up import TIME_TOLERANCE
 from prognosa_models.stats.inference import ChiSquare, wald_test
 
@@ -22,6 +22,10 @@ class Baseline:
     cumulative_hazard: Floats
     longest: Floats
     """The longest follow-up in each stratum. Beyond it the hazard is unknown."""
+
+    def ended_before(self, horizon: float) -> Flags:
+        """The strata in which nobody was followed up to the horizon."""
+        return self.longest * (1 + TIME_TOLERANCE) < horizon
 
     def slots(self, horizon: float) -> Indices:
         """Where each stratum's step function stands at the horizon."""

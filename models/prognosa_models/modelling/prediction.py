@@ -13,7 +13,6 @@ from prognosa_models.modelling.outcome import check_horizon
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.progress import Progress, silent
 from prognosa_models.stats.arrays import Flags, Floats, Indices
-from prognosa_models.stats.follow_up import TIME_TOLERANCE
 from prognosa_models.stats.inference import Z_95
 
 
@@ -67,7 +66,7 @@ def predict_risk(model: FittedModel, patients: Patients, horizon: float) -> Floa
     check_model_horizon(model, horizon)
     baseline = model.baseline
     hazard = baseline.cumulative_hazard[baseline.slots(horizon)]
-    hazard[baseline.longest * (1 + TIME_TOLERANCE) < horizon] = np.nan
+    hazard[baseline.ended_before(horizon)] = np.nan
     risk: Floats = -np.expm1(-hazard[patients.stratum] * _relative_hazard(patients))
     return risk
 
@@ -77,7 +76,8 @@ def risk_interval(development: Development, patients: Patients, horizon: float) 
     model, design = development.model, development.design
     baseline = development.likelihood.baseline(design.z, development.solution.eta)
     slots = model.baseline.slots(horizon)
-    hazard, variance = baseline.cumulative[slots][patients.stratum], baseline.variance[slots][patients.stratum]
+    hazard = np.where(model.baseline.ended_before(horizon), np.nan, baseline.cumulative[slots])[patients.stratum]
+    variance = baseline.variance[slots][patients.stratum]
     gradient = patients.x @ model.covariance_root
     gradient *= hazard[:, None]
     gradient -= (baseline.mean_x[slots] @ development.root)[patients.stratum]

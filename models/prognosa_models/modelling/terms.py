@@ -96,7 +96,8 @@ def _spline(term: Term, column: Column, fixed: FixedTerm) -> FixedTerm:
     knots = term.knots if isinstance(term.knots, tuple) else default_knots(x, term.knots or DEFAULT_KNOTS)
     if len(knots) < FEWEST_KNOTS:
         raise InputError(
-            "“{name}” has too few distinct values to place three knots. Make it linear or categorical, or type the knots.",
+            "“{name}” has too few distinct values to place three knots. Make it linear or categorical, or type the "
+            "knots.",
             name=column.name,
         )
     if knots[1] <= x.min() or knots[-2] >= x.max():
