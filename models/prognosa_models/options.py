@@ -42,6 +42,8 @@ class Shown:
     when: tuple[str, tuple[object, ...]] | None = None
     """Show the field only while this sibling field has one of these values."""
     advanced: bool = False
+    none: Message | None = None
+    """What None means, where that is not simply "none"."""
 
 
 def shown_fields(options: type[Options]) -> dict[str, Shown]:

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.document.blocks import Document
-from prognosa_models.messages import Message
+from prognosa_models.messages import Message, Text
 from prognosa_models.modelling.development import Development
-from prognosa_models.options import Options
+from prognosa_models.modelling.recipe import CoxRecipe
+from prognosa_models.options import Options, shown_fields
 from prognosa_models.progress import Progress
 from prognosa_models.stats.arrays import Floats
 
@@ -74,6 +75,16 @@ class Inputs(Protocol):
         """A data set with the model's derived predictors added, by the steps that made them in development."""
 
 
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What the user is looking at when they ask for a new analysis."""
+
+    data: str
+    dataset: Dataset | None
+    model: str | None
+    recipe: CoxRecipe | None
+
+
 class Analysis(Options):
     """Fields that pick a model or a data set are its dependencies."""
 
@@ -82,8 +93,15 @@ class Analysis(Options):
     facts: ClassVar[type[Options]]
     kind: str
 
-    def check(self, inputs: Inputs, progress: Progress) -> None:
-        """Raise what would stop `compute`, where that is quick to find, so that the form can show it before Run."""
+    @classmethod
+    def proposal(cls, context: Context) -> dict[str, Any]:
+        """The values that a new form starts with: whatever the context, or its model, has under the same name."""
+        known = {**dict(context.recipe or ()), "data": context.data, "model": context.model}
+        return {name: known[name] for name in shown_fields(cls) if known.get(name) is not None}
+
+    def check(self, inputs: Inputs, progress: Progress) -> Sequence[Text]:
+        """For the form, before Run: raise what would stop `compute`, or return what helps to fill it in."""
+        return ()
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[Any]:
         raise NotImplementedError

@@ -69,8 +69,28 @@ class Bootstrap(Analysis):
         Shown(msg("Seed"), msg("The same seed always gives the same result. Report it in your paper.")),
     ] = 1
 
-    def check(self, inputs: Inputs, progress: Progress) -> None:
-        inputs.development(self.model, progress)
+    def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
+        cohort = inputs.development(self.model, progress).cohort
+        text = msg(
+            "Rows: {n}. Events: {events}. Parameters: {count}.",
+            n=len(cohort),
+            events=cohort.events,
+            count=cohort.parameters,
+        )
+        return [text]
+
+    def outline(self) -> list[Text]:
+        """What will run, step by step."""
+        return [
+            msg("Fit “{model}” to all its patients, and measure its apparent performance.", model=self.model),
+            msg(
+                "Draw {count} resamples of those patients with replacement (seed {seed}).",
+                count=self.resamples,
+                seed=str(self.seed),
+            ),
+            msg("Fit the model again to each, and test it on that resample and on the original patients."),
+            msg("Report the apparent value, the optimism and the corrected value of C, the calibration slope and R²."),
+        ]
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[BootstrapFacts]:
         # One fit costs about as much as ten resamples.

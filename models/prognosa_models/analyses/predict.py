@@ -1,11 +1,11 @@
 """Each patient's predicted risk at a horizon."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
+from prognosa_models.analyses.base import Analysis, Context, Inputs, Numbers, Result
 from prognosa_models.document import formats as f
 from prognosa_models.document.axes import linear_axis, share_axis
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
@@ -50,8 +50,18 @@ class Predict(Analysis):
         Shown(msg("Identifier"), msg("A column to show beside each risk."), picks="column", of="data"),
     ] = None
 
-    def check(self, inputs: Inputs, progress: Progress) -> None:
-        self._patients(inputs, progress)
+    @classmethod
+    def proposal(cls, context: Context) -> dict[str, Any]:
+        columns = context.dataset.columns.values() if context.dataset else ()
+        return super().proposal(context) | {
+            "identifier": next((c.name for c in columns if c.kind == "identifier"), None)
+        }
+
+    def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
+        scored = int(self._patients(inputs, progress).complete.sum())
+        outcome = inputs.development(self.model, part(progress, 1, 1)).model.outcome
+        risk = msg("Risk of {event} by {time}", event=outcome.name, time=outcome.duration(self.horizon))
+        return [msg("{risk}, for {patients}.", risk=risk, patients=plural("{n} patient", "{n} patients", scored))]
 
     def _patients(self, inputs: Inputs, progress: Progress) -> Patients:
         model = inputs.development(self.model, part(progress, 0, 0.7)).model

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.data.preparing import prepare, replay, steps_for, unused_settings
@@ -17,6 +17,11 @@ from prognosa_models.project.plan import Item, read_plan
 from prognosa_models.project.project import Project, Stored
 
 T = TypeVar("T")
+
+
+class Prepared(NamedTuple):
+    dataset: Dataset | None
+    problem: InputError | None
 
 
 class Recent:
@@ -54,6 +59,23 @@ class Runner:
             return prepare(self.project.sources[name], spec, others, progress)
 
         return self._datasets.get(self.project.key(Item("data", name)), compute)
+
+    def before_step(self, name: str, step: int, progress: Progress) -> Dataset:
+        """The data set as the step at that position finds it."""
+        spec = self.project.plan.data[name]
+        return self.on(self.project.with_item(Item("data", name), spec.changed(steps=spec.steps[:step]))).dataset(
+            name, progress
+        )
+
+    def as_far_as_possible(self, name: str, progress: Progress) -> Prepared:
+        """Where a step fails, the user needs the data up to it in order to mend it."""
+        problem = None
+        for steps in range(len(self.project.plan.data[name].steps), -1, -1):
+            try:
+                return Prepared(self.before_step(name, steps, progress), problem)
+            except InputError as error:
+                problem = problem or error
+        return Prepared(None, problem)
 
     def development(self, model: str, progress: Progress) -> Development:
         def compute() -> Development:

@@ -1,0 +1,178 @@
+"""Opening and saving, always in the background and never at the cost of unsaved work."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QApplication, QWidget
+
+from prognosa.jobs import Job
+from prognosa.preferences import Preferences
+from prognosa.recovery import Autosave
+from prognosa.session import Session
+from prognosa_models.data.preparing import DataSpec
+from prognosa_models.data.reading import SUFFIXES, read_pasted, read_source
+from prognosa_models.data.source import ReadOptions, Source
+from prognosa_models.messages import Text, msg, tr
+from prognosa_models.modelling.recipe import CoxRecipe
+from prognosa_models.progress import Progress
+from prognosa_models.project.archive import SUFFIX, open_project, save_project
+from prognosa_models.project.examples import load_example
+from prognosa_models.project.plan import Item
+from prognosa_models.project.project import Project
+from prognosa_models.project.runner import load_plan
+from prognosa_widgets.controls import choose_to_open, choose_to_save, show_dialog, tell
+from prognosa_widgets.docks.model import model_name
+from prognosa_widgets.wizards.importing import ImportWizard
+
+Then = Callable[[], object]
+
+
+class FileCommands:
+    def __init__(
+        self, parent: Callable[[], QWidget], session: Session, preferences: Preferences, autosave: Autosave
+    ) -> None:
+        """`parent` gives the window of the moment, which a change of language replaces."""
+        self._parent, self._session, self._preferences, self._autosave = parent, session, preferences, autosave
+
+    def _job(self, title: Text, work: Callable[[Progress], Any], done: Callable[[Any], object]) -> None:
+        self._session.jobs.add(Job("files", title, work, done, self._session.trouble.emit))
+
+    def _used(self, path: Path) -> None:
+        self._session.folder = path.parent
+        self._preferences.remember(path)
+
+    def after_saving_changes(self, then: Then) -> None:
+        if self._session.modified:
+            answers = (tr("Save"), partial(self.save, then)), (tr("Don't save"), then)
+            tell(self._parent(), tr("Save the changes to this project first?"), *answers)
+        else:
+            then()
+
+    def new(self) -> None:
+        self.after_saving_changes(lambda: self._session.reset(Project(), None))
+
+    def choose_project(self) -> None:
+        kinds = f"{tr('Prognosa projects and plans')} (*{SUFFIX} *.toml)"
+        if path := choose_to_open(self._parent(), tr("Open project"), self._session.folder, kinds):
+            self.open(path)
+
+    def choose_data(self, replacing: str | None = None) -> None:
+        kinds = f"{tr('Data files')} ({' '.join('*' + suffix for suffix in SUFFIXES)});;{tr('All files')} (*)"
+        if path := choose_to_open(self._parent(), tr("Open data"), self._session.folder, kinds):
+            self.import_data(path, replacing)
+
+    def paste_data(self) -> None:
+        if text := QApplication.clipboard().text():
+            self.import_data(text)
+        else:
+            tell(self._parent(), tr("The clipboard holds no table. Copy the cells with their headings first."))
+
+    def open(self, path: Path) -> None:
+        """A project, a plan or a data file."""
+        if path.suffix.lower() == SUFFIX:
+            self._load(path.name, partial(open_project, path), path, opened=partial(self._used, path))
+        elif path.suffix.lower() == ".toml":
+            self._load(path.name, partial(load_plan, path), None, opened=partial(self._planned, path))
+        else:
+            self.import_data(path)
+
+    def open_example(self, id: str) -> None:
+        self._load(msg("the example"), partial(load_example, id), None, opened=self._planned)
+
+    def _planned(self, path: Path | None = None) -> None:
+        if path:
+            self._used(path)
+        self._session.run(*self._session.due)
+
+    def _load(self, name: Text, work: Callable[[Progress], Project], path: Path | None, opened: Then) -> None:
+        def begin() -> None:
+            history = self._session.undo_steps[-1:]
+
+            def done(project: Project) -> None:
+                def adopt() -> None:
+                    self._session.reset(project, path, saved=path is not None)
+                    opened()
+                    self._session.changed.emit()
+
+                # The user may have gone on editing while the file was being read.
+                adopt() if self._session.undo_steps[-1:] == history else self.after_saving_changes(adopt)
+
+            self._job(msg("Opening {name}", name=name), work, done)
+
+        self.after_saving_changes(begin)
+
+    def offer_recovery(self, otherwise: Then) -> None:
+        if (orphan := self._autosave.orphan()) is None:
+            otherwise()
+            return
+
+        def recover() -> None:
+            self._load(
+                msg("the recovered project"),
+                partial(open_project, orphan.path),
+                None,
+                partial(self._autosave.take_over, orphan),
+            )
+
+        def give_up() -> None:
+            orphan.remove()
+            self.offer_recovery(otherwise)
+
+        text = tr(
+            "Prognosa did not close normally. Unsaved work from {time} can be recovered.",
+            time=f"{orphan.saved:%Y-%m-%d %H:%M}",
+        )
+        tell(self._parent(), text, (tr("Recover"), recover), (tr("Discard"), give_up))
+
+    def import_data(self, origin: Path | str, replacing: str | None = None) -> None:
+        """From a file or pasted text. A data set that is replaced keeps its settings, steps and models."""
+        old = self._session.project.plan.data[replacing] if replacing else DataSpec()
+        same = isinstance(origin, Path) and str(origin) == old.path
+        options = ReadOptions(**{name: getattr(old, name) for name in ReadOptions.model_fields if same})
+
+        def read(chosen: ReadOptions) -> None:
+            name = origin.name if isinstance(origin, Path) else tr("Pasted data")
+            work = (
+                partial(read_source, origin, chosen)
+                if isinstance(origin, Path)
+                else partial(read_pasted, origin, chosen)
+            )
+            self._job(msg("Reading {name}", name=name), work, partial(self._imported, origin, chosen, replacing))
+
+        show_dialog(ImportWizard(self._parent(), self._session, origin, options, read))
+
+    def _imported(self, origin: Path | str, options: ReadOptions, replacing: str | None, source: Source) -> None:
+        project = self._session.project
+        plan, path = project.plan, str(origin.absolute()) if isinstance(origin, Path) else ""
+        name = replacing or plan.free_name("data", Path(path).stem if path else tr("Pasted data"))
+        spec = plan.data.get(name, DataSpec()).changed(path=path, **dict(options))
+        project = project.with_item(Item("data", name), spec, source)
+        if not plan.data:
+            project = project.with_item(Item("model", model_name(plan)), CoxRecipe(data=name))
+        if path:
+            self._used(Path(path))
+        self._session.edit(project, tr("Import data"), Item("data", name))
+
+    def save(self, then: Then | None = None) -> None:
+        self._write(self._session.path, then) if self._session.path else self.save_as(then)
+
+    def save_as(self, then: Then | None = None) -> None:
+        session = self._session
+        proposal = session.path or session.folder / (next(iter(session.project.plan.data), "project") + SUFFIX)
+        choose_to_save(self._parent(), proposal, {SUFFIX: tr("Prognosa project")}, lambda path: self._write(path, then))
+
+    def _write(self, path: Path, then: Then | None) -> None:
+        session, project, opening = self._session, self._session.project, self._session.opening
+
+        def done(_: None) -> None:
+            self._used(path)
+            if session.opening is opening:
+                session.path, session.saved = path, project
+                session.changed.emit()
+                if then:
+                    # Edits made during the save must not go with the project.
+                    then() if session.project.plan is project.plan else self.after_saving_changes(then)
+
+        self._job(msg("Saving {name}", name=path.name), partial(save_project, project, path), done)

@@ -1,0 +1,123 @@
+"""What the window can be told to do, and where each command is found."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt, QUrl
+from PySide6.QtGui import QDesktopServices, QKeySequence
+from PySide6.QtWidgets import QMenu, QToolBar, QToolButton
+
+from prognosa.actions import Actions, Command
+from prognosa_models import __version__
+from prognosa_models.analyses.registry import ANALYSES
+from prognosa_models.messages import LANGUAGES, current_language, tr
+from prognosa_widgets.controls import literal, tell
+from prognosa_widgets.docks.model import add_model
+from prognosa_widgets.theme import icon
+from prognosa_widgets.views.help import show_help
+
+if TYPE_CHECKING:
+    from prognosa.window import MainWindow
+
+Key = QKeySequence.StandardKey
+LINE = None
+
+
+def make_actions(window: "MainWindow") -> Actions:
+    program = window.program
+    files, session = program.files, program.session
+
+    def has_data() -> bool:
+        return bool(session.project.plan.data)
+
+    def has_model() -> bool:
+        return bool((model := session.selected("model")) and session.project.plan.model[model].terms)
+
+    about = tr("Prognosa {version}\n\nBuild and validate clinical prediction models, offline.", version=__version__)
+    log_folder = QUrl.fromLocalFile(program.log.parent)
+    commands = {
+        "new": Command(tr("New project"), files.new, keys=Key.New),
+        "data": Command(tr("Open data…"), files.choose_data, "data", "Ctrl+D", short=tr("Data")),
+        "paste": Command(tr("Paste data"), files.paste_data, "paste", "Ctrl+Shift+V"),
+        "open": Command(tr("Open project…"), files.choose_project, "open", Key.Open),
+        "save": Command(tr("Save"), files.save, "save", Key.Save, has_data),
+        "save_as": Command(tr("Save as…"), files.save_as, "", "Ctrl+Shift+S", has_data),
+        "quit": Command(tr("Quit"), window.close, keys="Ctrl+Q"),
+        "undo": Command(tr("Undo"), session.undo, "undo", Key.Undo, lambda: session.undo_steps),
+        "redo": Command(tr("Redo"), session.redo, "redo", Key.Redo, lambda: session.redo_steps),
+        "model": Command(tr("New model"), partial(add_model, session), "model", "Ctrl+M", has_data),
+        "update": Command(
+            tr("Update results"),
+            lambda: session.run(*session.due),
+            "update",
+            "F5",
+            lambda: session.due,
+            tr("Run every analysis that is outdated."),
+        ),
+        "reset": Command(tr("Reset layout"), window.reset_layout),
+        "dark": Command(tr("Dark theme"), program.toggle_theme, checked=lambda: program.preferences.dark),
+        "help": Command(tr("Guide"), partial(show_help, window), "help", "F1"),
+        "log": Command(tr("Open the log folder"), partial(QDesktopServices.openUrl, log_folder)),
+        "about": Command(
+            tr("About Prognosa"), lambda: tell(window, about).setIconPixmap(icon("prognosa").pixmap(56, 56))
+        ),
+    }
+    for code, name in LANGUAGES.items():
+        commands[code] = Command(
+            name, partial(program.set_language, code), checked=partial(code.__eq__, current_language())
+        )
+    toolbar = {"bootstrap": ("validate", tr("Validate")), "predict": ("predict", tr("Predict"))}
+    for kind, analysis in ANALYSES.items():
+        symbol, short = toolbar.get(kind, ("", ""))
+        enabled = has_model if "model" in analysis.model_fields else has_data
+        commands[kind] = Command(
+            f"{analysis.title}…", partial(window.new_analysis, analysis), symbol, "", enabled, analysis.help, short
+        )
+    commands["fit"] = Command(tr("Fit model"), window.model.fit_model, "run", "Ctrl+Return", has_model)
+    return Actions(window, commands)
+
+
+def add_menus(window: "MainWindow", actions: Actions) -> None:
+    def fill(menu: QMenu | QToolBar, *ids: str | None) -> None:
+        for id in ids:
+            menu.addSeparator() if id is LINE else menu.addAction(actions[id])
+
+    def list_recent() -> None:
+        recent.clear()
+        for path in window.program.preferences.recent:
+            recent.addAction(literal(str(path)), partial(window.program.files.open, path))
+        if recent.isEmpty():
+            recent.addAction(tr("None")).setEnabled(False)
+
+    of_data = [kind for kind, analysis in ANALYSES.items() if "model" not in analysis.model_fields]
+    of_models = [kind for kind in ANALYSES if kind not in of_data]
+    bar = window.menuBar()
+    file = bar.addMenu(tr("&File"))
+    fill(file, "new", "data", "paste", "open")
+    recent = file.addMenu(tr("Recent files"))
+    recent.aboutToShow.connect(list_recent)
+    fill(file, LINE, "save", "save_as", LINE, "quit")
+    fill(bar.addMenu(tr("&Edit")), "undo", "redo")
+    fill(bar.addMenu(tr("&Analyse")), *of_data, LINE, "model", *of_models, LINE, "update")
+    view = bar.addMenu(tr("&View"))
+    view.addActions([dock.toggleViewAction() for dock in window.docks.values()])
+    fill(view, "reset", LINE, "dark", LINE, *LANGUAGES)
+    fill(bar.addMenu(tr("&Help")), "help", "log", "about")
+
+    toolbar = window.addToolBar(tr("Toolbar"))
+    toolbar.setObjectName("toolbar")
+    toolbar.setMovable(False)
+    toolbar.setIconSize(QSize(18, 18))
+    toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    fill(toolbar, "data")
+    if of_data:
+        describe = QToolButton(
+            text=tr("Describe"), icon=icon("describe"), popupMode=QToolButton.ToolButtonPopupMode.InstantPopup
+        )
+        describe.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        describe.setMenu(menu := QMenu(describe))
+        fill(menu, *of_data)
+        toolbar.addWidget(describe)
+        describe.setEnabled(False)
+        actions[of_data[0]].enabledChanged.connect(describe.setEnabled)
+    fill(toolbar, "model", "bootstrap", "predict", LINE, "update", LINE, "save", "undo", "redo")

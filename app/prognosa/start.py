@@ -1,0 +1,76 @@
+"""Show the window first, and get everything slow ready behind it."""
+
+import gc
+import importlib
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from platformdirs import user_data_path
+
+from prognosa_models.messages import Language, set_language, tr
+from prognosa_models.progress import Progress
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
+    from prognosa.program import Program
+
+
+def start(file: Path | None, language: Language | None) -> int:
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        set_language(language or "en")
+        print(
+            tr("There is no display for the window. To work without one: prognosa run PLAN_OR_PROJECT --out DIR"),
+            file=sys.stderr,
+        )
+        return 2
+    gc.disable()
+    from PySide6.QtWidgets import QApplication
+
+    application = QApplication(["Prognosa"])
+    program = launch(application, language)
+    program.files.offer_recovery(lambda: program.files.open(file) if file else None)
+    return application.exec()
+
+
+def launch(application: "QApplication", language: Language | None) -> "Program":
+    from PySide6.QtCore import QTimer
+
+    from prognosa.jobs import Job
+    from prognosa.program import Program
+
+    # The window gets its turn sooner while a worker runs Python code.
+    sys.setswitchinterval(0.0005)
+    application.setQuitOnLastWindowClosed(False)
+    program = Program(
+        application, Path(os.environ.get("PROGNOSA_HOME") or user_data_path("Prognosa", appauthor=False)), language
+    )
+    program.ended.connect(application.quit)
+    sys.excepthook = lambda _kind, error, _traceback: program.report(error)
+
+    # Python collects garbage on whichever thread happens to allocate, and a Qt object must die on its own thread.
+    gc.disable()
+    collector = QTimer(program, interval=500)
+    collector.timeout.connect(_collect)
+    warm_up = Job("warm-up", "", _warm_up, lambda _: gc.freeze(), program.report)
+    warm_up.finished.connect(collector.start)
+    QTimer.singleShot(30, program, lambda: program.session.jobs.add(warm_up))
+    return program
+
+
+def _collect() -> None:
+    young, middle, old = gc.get_count()
+    if young > 1000:
+        gc.collect(2 if old >= 5 else 1 if middle >= 5 else 0)
+
+
+def _warm_up(progress: Progress) -> None:
+    """Load the large libraries and compile the numerical loops while the user is choosing a file."""
+    from prognosa_models.project.examples import load_example
+    from prognosa_models.project.runner import Runner
+
+    runner = Runner(load_example("spline-cox", progress))
+    importlib.import_module("prognosa_widgets.views.panel")
+    runner.run(next(iter(runner.project.plan.analysis)), progress)

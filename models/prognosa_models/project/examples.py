@@ -1,0 +1,37 @@
+"""The worked examples: plan files that ship with the program."""
+
+from dataclasses import dataclass
+
+from prognosa_models.messages import Message, msg
+from prognosa_models.progress import Progress
+from prognosa_models.project.plan import Item
+from prognosa_models.project.project import Project
+from prognosa_models.project.runner import load_plan
+from prognosa_resources import EXAMPLES as FOLDER
+
+
+@dataclass(frozen=True)
+class Example:
+    title: Message
+    about: Message
+    event: Message
+
+
+EXAMPLES = {
+    "spline-cox": Example(
+        msg("Breast cancer recurrence: a spline Cox model"),
+        msg("686 patients of the German Breast Cancer Study Group. Splines, bootstrap validation and five-year risks."),
+        msg("recurrence or death"),
+    ),
+}
+
+
+def load_example(id: str, progress: Progress) -> Project:
+    """With the event and the analyses named in the current language."""
+    project = load_plan(FOLDER / f"{id}.toml", progress)
+    for name, recipe in project.plan.model.items():
+        project = project.with_item(Item("model", name), recipe.changed(event_label=str(EXAMPLES[id].event)))
+    for name, analysis in project.plan.analysis.items():
+        if name != str(analysis.title):
+            project = project.renamed(Item("analysis", name), project.plan.free_name("analysis", str(analysis.title)))
+    return project

@@ -1,0 +1,99 @@
+"""A form that tries its options in the background, so that a problem shows before Run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QDialog, QWidget
+
+from prognosa_models.analyses.base import Analysis
+from prognosa_models.messages import InputError, Text, tr
+from prognosa_models.options import Options
+from prognosa_models.progress import Progress
+from prognosa_models.project.runner import Runner
+from prognosa_widgets.controls import STRETCH, button, column, framed, label, row, say, scrolling
+from prognosa_widgets.forms.form import OptionsForm, Scope
+from prognosa_widgets.theme import GAP, WIDE
+from prognosa_widgets.workspace import Workspace
+
+Trial = Callable[[Any, Runner, Progress], Sequence[Text]]
+"""Raises `InputError`, or says what the options would do."""
+
+
+class CheckedForm(QWidget):
+    judged = Signal()
+
+    def __init__(self, options: type[Options], values: Mapping[str, Any], scope: Scope, trial: Trial) -> None:
+        super().__init__()
+        self._workspace, self._trial = scope.workspace, trial
+        self.options: Any = None
+        """None while there is a known problem."""
+        self.form = OptionsForm(options, scope)
+        self.problem, self.outlook = label(role="error"), label()
+        self._outlook_frame = framed(column(self.outlook, margin=GAP), "notice")
+        content = framed(column(self.form, STRETCH))
+        content.setContentsMargins(0, 0, GAP, 0)
+        self.setLayout(column(scrolling(content), self.problem, self._outlook_frame))
+        self.form.load(values)
+        self.form.edited.connect(self._try)
+        self._try()
+
+    def _try(self, edited: str = "") -> None:
+        try:
+            options = self.options = self.form.validated()
+        except InputError as error:
+            self._workspace.ask(self, lambda *_: None, lambda _: None)
+            # A field that the user has yet to reach is not a mistake.
+            untouched = error.field != edited and not self.form.values().get(error.field or "")
+            self._judge(None, (), None if error.field and untouched else error)
+            return
+        self._judge(options, (), None)
+        self._workspace.ask(
+            self,
+            lambda runner, progress: self._trial(options, runner, progress),
+            lambda lines: self._judge(options, lines, None),
+            lambda error: self._judge(None, (), error),
+        )
+
+    def _judge(self, options: Any, lines: Sequence[Text], error: InputError | None) -> None:
+        self.options = options
+        beside_field = self.form.show_problem(error)
+        say(self.problem, error.message if error and not beside_field else None)
+        self.outlook.setText("\n".join(map(str, lines)))
+        self._outlook_frame.setVisible(bool(lines))
+        self.judged.emit()
+
+
+class OptionsDialog(QDialog):
+    def __init__(
+        self, parent: QWidget, title: Text, help: Text, form: CheckedForm, verb: Text, then: Callable[[Any], object]
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(str(title))
+        self.checked = form
+        self.go = button(verb, self.accept, "primary")
+        self.go.setDefault(True)
+        buttons = row(STRETCH, button(tr("Cancel"), self.reject), self.go)
+        self.setLayout(column(label(title, "heading"), label(help), form, buttons, margin=WIDE))
+        form.judged.connect(self._update)
+        self.accepted.connect(lambda: then(form.options))
+        self._update()
+        self.resize(620, min(form.form.heightForWidth(570) + 230, 660))
+
+    def _update(self) -> None:
+        self.go.setEnabled(self.checked.options is not None)
+
+
+def analysis_form(workspace: Workspace, kind: type[Analysis], values: Mapping[str, Any]) -> CheckedForm:
+    return CheckedForm(
+        kind, values, Scope(workspace), lambda options, runner, progress: options.check(runner, progress)
+    )
+
+
+def analysis_dialog(
+    parent: QWidget, workspace: Workspace, kind: type[Analysis], values: Mapping[str, Any], name: str | None
+) -> QDialog:
+    form = analysis_form(workspace, kind, values)
+    return OptionsDialog(
+        parent, kind.title, kind.help, form, tr("Run"), lambda options: workspace.analyse(options, name)
+    )

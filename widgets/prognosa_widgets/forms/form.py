@@ -1,0 +1,272 @@
+"""A form generated from an options class."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
+
+from pydantic import ValidationError
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QWidget
+
+from prognosa_models.data.dataset import Column, Dataset
+from prognosa_models.messages import InputError, tr
+from prognosa_models.options import Options, Shown, explain, shown_fields
+from prognosa_widgets.controls import STRETCH, button, column, discard, framed, icon_button, label, row, say, tip
+from prognosa_widgets.forms.editors import ChoiceEditor, Offer, SwitchEditor, TextEditor, TicksEditor
+from prognosa_widgets.theme import GAP, TIGHT, colours, icon
+from prognosa_widgets.workspace import Workspace
+
+_MOST_LEVELS = 500
+
+
+@dataclass
+class Scope:
+    """Where a form finds the columns and levels that it offers."""
+
+    workspace: Workspace
+    dataset: Dataset | None = None
+    """For fields that do not name a data set."""
+    name: str | None = None
+    """Of that data set, which is not offered to itself."""
+
+
+@dataclass
+class _Field:
+    shown: Shown
+    editor: "TextEditor | SwitchEditor | ChoiceEditor | TicksEditor | RowsEditor"
+    caption: QLabel
+    cell: QWidget
+    problem: QLabel
+
+
+def _plain_type(annotation: Any) -> tuple[Any, bool, bool]:
+    """The type inside any `Annotated`, `| None` or `tuple[...]`; whether it may be None; whether it is a tuple."""
+    optional = many = False
+    while (origin := get_origin(annotation)) in (Annotated, Union, UnionType, tuple):
+        optional, many = optional or NoneType in get_args(annotation), many or origin is tuple
+        annotation = get_args(annotation)[0]
+    return annotation, optional, many
+
+
+class OptionsForm(QWidget):
+    edited = Signal(str)
+
+    def __init__(
+        self,
+        options: type[Options],
+        scope: Scope,
+        explained: bool = True,
+        only: Callable[[str], bool] = lambda name: True,
+        outer: "OptionsForm | None" = None,
+    ) -> None:
+        """Help stands under each field where `explained`, and is otherwise a tooltip."""
+        super().__init__()
+        self.options, self._scope, self._outer = options, scope, outer
+        self.fields: dict[str, _Field] = {}
+        self._values: dict[str, Any] = {}
+        self._hidden: Collection[str] = ()
+        self._advanced = False
+        self.more = button(tr("Advanced"), lambda: self.show_advanced(not self._advanced), "link", "expand")
+        self.more.hide()
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(GAP if explained else TIGHT)
+        grid.setColumnStretch(1, 1)
+        for name, shown in sorted(shown_fields(options).items(), key=lambda item: item[1].advanced):
+            if not only(name):
+                continue
+            if shown.advanced and grid.indexOf(self.more) < 0:
+                grid.addWidget(self.more, grid.rowCount(), 0, 1, 2, Qt.AlignmentFlag.AlignLeft)
+            field = self.fields[name] = self._field(name, shown, explained)
+            grid.addWidget(field.caption, line := grid.rowCount(), 0, Qt.AlignmentFlag.AlignTop)
+            grid.addWidget(field.cell, line, 1)
+        self.load({})
+
+    def _field(self, name: str, shown: Shown, explained: bool) -> _Field:
+        declared = self.options.model_fields[name]
+        kind, optional, many = _plain_type(declared.annotation)
+        editor: TextEditor | SwitchEditor | ChoiceEditor | TicksEditor | RowsEditor
+        if isinstance(kind, type) and issubclass(kind, Options):
+            editor = RowsEditor(kind, self._scope, self)
+        elif shown.picks or shown.choices:
+            editor = TicksEditor() if many else ChoiceEditor(str(shown.none or tr("None")) if optional else None)
+        elif kind is bool:
+            editor = SwitchEditor()
+        else:
+            editor = TextEditor(kind is not str, many, "" if declared.default == "" else None)
+            editor.setPlaceholderText(str(shown.none or ""))
+        editor.edited.connect(lambda: self._edited(name))
+        editor.setAccessibleName(str(shown.label))
+        caption, problem = label(shown.label, wrap=False), label(role="problem")
+        caption.setContentsMargins(0, 3, 0, 0)
+        problem.hide()
+        cell = framed(column(editor, problem, *[label(shown.help, "muted")] * explained, spacing=2))
+        for widget in (caption, editor):
+            widget.setToolTip(tip(shown.help))
+        return _Field(shown, editor, caption, cell, problem)
+
+    def load(self, values: Mapping[str, Any]) -> None:
+        """Fields that are not on the form keep these values too."""
+        defaults = {
+            name: field.get_default(call_default_factory=True)
+            for name, field in self.options.model_fields.items()
+            if not field.is_required()
+        }
+        self._values = {**defaults, **values}
+        for name, field in self.fields.items():
+            field.editor.put(self._values.get(name))
+        self._advanced |= any(
+            f.shown.advanced and self._values.get(n) != defaults.get(n) for n, f in self.fields.items()
+        )
+        self.refresh()
+
+    def values(self) -> dict[str, Any]:
+        """A field that does not apply has its default."""
+        values = self._values | {name: field.editor.get() for name, field in self.fields.items()}
+        return {name: value for name, value in values.items() if name not in self.fields or self._applies(name)}
+
+    def validated(self) -> Any:
+        """The options, or an `InputError` about the field at fault."""
+        try:
+            return self.options.model_validate(self.values())
+        except ValidationError as error:
+            location, cause = explain(error)
+            raise InputError("{cause}", cause=cause).about(str(location[0])) from None
+
+    def show_problem(self, error: InputError | None) -> bool:
+        """Beside its field. False if it has none here."""
+        name = error.field if error and error.field in self.fields and self._applies(error.field) else None
+        for other, field in self.fields.items():
+            say(field.problem, error.message if error and other == name else None)
+        if name and self.fields[name].shown.advanced:
+            self.show_advanced(True)
+        return name is not None
+
+    def hide_fields(self, names: Collection[str]) -> None:
+        self._hidden = names
+        self.refresh()
+
+    def show_advanced(self, shown: bool) -> None:
+        self._advanced = shown
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Bring what is offered, and what is visible, into line with the values."""
+        for name, field in self.fields.items():
+            if isinstance(field.editor, ChoiceEditor | TicksEditor):
+                field.editor.offer(self._offer(field.shown))
+            elif isinstance(field.editor, RowsEditor):
+                field.editor.refresh()
+            for widget in (field.caption, field.cell):
+                widget.setVisible(self._applies(name) and (self._advanced or not field.shown.advanced))
+        self.more.setIcon(icon("collapse" if self._advanced else "expand", colours().accent))
+        if any(field.shown.advanced for field in self.fields.values()):
+            self.more.setVisible(any(f.shown.advanced and self._applies(n) for n, f in self.fields.items()))
+
+    def _edited(self, name: str) -> None:
+        for field in self.fields.values():
+            # The levels of the last column mean nothing in this one.
+            if field.shown.picks == "level" and field.shown.of == name and self._values.get(name) != self._value(name):
+                field.editor.put(None)
+        self._values[name] = self._value(name)
+        self.refresh()
+        self.edited.emit(name)
+
+    def _applies(self, name: str) -> bool:
+        when = self.fields[name].shown.when
+        return name not in self._hidden and (when is None or self._value(when[0]) in when[1])
+
+    def _value(self, name: str) -> Any:
+        return self.fields[name].editor.get() if name in self.fields else self._values.get(name)
+
+    def _dataset(self, shown: Shown) -> Dataset | None:
+        if shown.of is None:
+            return self._scope.dataset
+        if shown.of not in self.options.model_fields:
+            return self._outer._dataset(shown) if self._outer else None
+        workspace, name = self._scope.workspace, self._value(shown.of)
+        if shown_fields(self.options)[shown.of].picks == "model" and name in workspace.project.plan.model:
+            name = workspace.project.plan.model[name].data
+        prepared = workspace.prepared(name) if name else None
+        return prepared.dataset if prepared else None
+
+    def column(self, field: str) -> Column | None:
+        """The column that a field of this form, or of the form around it, names."""
+        if field not in self.options.model_fields:
+            return self._outer.column(field) if self._outer else None
+        dataset = self._dataset(shown_fields(self.options)[field])
+        return dataset.columns.get(self._value(field)) if dataset else None
+
+    def _offer(self, shown: Shown) -> Offer:
+        if shown.choices:
+            return [(value, str(text)) for value, text in shown.choices.items()]
+        if shown.picks in ("data", "model"):
+            return [
+                (name, name)
+                for name in getattr(self._scope.workspace.project.plan, shown.picks)
+                if name != self._scope.name
+            ]
+        if shown.picks == "column":
+            dataset = self._dataset(shown)
+            return [
+                (name, column_text(found))
+                for name, found in (dataset.columns.items() if dataset else ())
+                if not shown.kinds or found.kind in shown.kinds or ("number" in shown.kinds and found.numeric)
+            ]
+        found = self.column(shown.of or "")
+        if found is None or not found.coded:
+            return []
+        counted = zip(found.levels[:_MOST_LEVELS], found.counts().tolist(), strict=False)
+        return [(level, tr("{level}  (n = {count})", level=level, count=count)) for level, count in counted]
+
+
+def column_text(found: Column) -> str:
+    return f"{found.name} · {found.label}" if found.label and found.label != found.name else found.name
+
+
+class RowsEditor(QWidget):
+    """A tuple of options, each with a small form of its own."""
+
+    edited = Signal()
+
+    def __init__(self, options: type[Options], scope: Scope, outer: OptionsForm) -> None:
+        super().__init__()
+        self._make = lambda: OptionsForm(options, scope, explained=False, outer=outer)
+        self._cards: dict[OptionsForm, QFrame] = {}
+        self._list = column(spacing=TIGHT)
+        self.add = button(tr("Add another"), self._add_empty, "link", "add")
+        self.setLayout(column(self._list, row(self.add, STRETCH), spacing=2))
+
+    @property
+    def forms(self) -> list[OptionsForm]:
+        return [*self._cards]
+
+    def get(self) -> Any:
+        return tuple(form.values() for form in self._cards if any(form.values().values()))
+
+    def put(self, value: Any) -> None:
+        for form in self.forms:
+            discard(self._cards.pop(form))
+        for item in value or [{}]:
+            self._add(dict(item))
+
+    def refresh(self) -> None:
+        for form in self._cards:
+            form.refresh()
+
+    def _add(self, values: Mapping[str, Any]) -> None:
+        form = self._make()
+        form.load(values)
+        form.edited.connect(lambda: self.edited.emit())
+        remove = icon_button("close", tr("Remove"), lambda: self._remove(form))
+        self._cards[form] = framed(row(form, column(remove, STRETCH), margin=GAP), "card")
+        self._list.addWidget(self._cards[form])
+
+    def _add_empty(self) -> None:
+        self._add({})
+        self.edited.emit()
+
+    def _remove(self, form: OptionsForm) -> None:
+        discard(self._cards.pop(form))
+        self.edited.emit()

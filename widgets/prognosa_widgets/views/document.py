@@ -1,0 +1,138 @@
+"""A document on screen, with a way out of the window for each table and figure."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+
+from PySide6.QtCore import QMimeData, Qt, QTimer
+from PySide6.QtWidgets import QApplication, QFrame, QGridLayout, QPushButton, QWidget
+
+from prognosa_models.document.blocks import Document, Heading, Paragraph, Table
+from prognosa_models.document.figures import Figure
+from prognosa_models.export.tables import clipboard_contents, save_csv
+from prognosa_models.messages import Text, tr
+from prognosa_models.progress import Progress
+from prognosa_widgets.controls import STRETCH, button, choose_to_save, column, label, row
+from prognosa_widgets.theme import GAP, TIGHT, WIDE
+from prognosa_widgets.views.table import TableView
+from prognosa_widgets.workspace import Workspace
+
+_SLICE = 0.015
+
+
+class DocumentView(QFrame):
+    """Built a little at a time, so that a long result never holds up the window."""
+
+    def __init__(self, document: Document, workspace: Workspace) -> None:
+        super().__init__()
+        self.document, self._workspace = document, workspace
+        self.buttons: dict[tuple[str, str], QPushButton] = {}
+        self._layout = column(spacing=GAP)
+        self.setLayout(self._layout)
+        self._work = self._build()
+        self._timer = QTimer(self, interval=1)
+        self._timer.timeout.connect(self._continue)
+        self._timer.start()
+
+    @property
+    def complete(self) -> bool:
+        return not self._timer.isActive()
+
+    def _continue(self) -> None:
+        started = perf_counter()
+        for heavy in self._work:
+            if heavy or perf_counter() - started > _SLICE:
+                return
+        self._timer.stop()
+
+    def _build(self) -> Iterator[bool]:
+        """Yields whether what it added is slow to paint."""
+        self._text(self.document.title, "title")
+        for block in self.document.blocks:
+            if isinstance(block, Heading):
+                self._layout.addSpacing(GAP)
+                self._text(block.text, "heading")
+            elif isinstance(block, Paragraph):
+                self._text(block.text, block.tone)
+            else:
+                yield from self._table(block) if isinstance(block, Table) else self._figure(block)
+                if block.notes:
+                    self._text(" ".join(map(str, block.notes)), "muted")
+                self._layout.addSpacing(TIGHT)
+            yield False
+
+    def _text(self, text: Text, role: str) -> None:
+        widget = label(text, role)
+        widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._layout.addWidget(widget)
+
+    def _caption(self, block: Table | Figure, **buttons: QPushButton) -> None:
+        line = row(label(block.title, "caption"), *buttons.values(), spacing=TIGHT)
+        line.setStretch(0, 1)
+        self.buttons |= {(block.id, name): widget for name, widget in buttons.items()}
+        self._layout.addLayout(line)
+
+    def _table(self, table: Table) -> Iterator[bool]:
+        copy = partial(self._copy, table)
+        save = button(tr("Save…"), partial(self._save_table, table), "link", "download")
+        self._caption(table, copy=button(tr("Copy"), copy, "link", "copy"), save=save)
+        self._layout.addWidget(TableView(table, copy))
+        yield True
+
+    def _figure(self, figure: Figure) -> Iterator[bool]:
+        from prognosa_widgets.views.panel import PIXELS_PER_MM, PanelView, colour_of, left_margin
+
+        self._caption(figure, save=button(tr("Save…"), partial(self._save_figure, figure), "link", "download"))
+        if figure.legend:
+            legend = QGridLayout()
+            legend.setHorizontalSpacing(WIDE)
+            for at, line in enumerate(figure.legend):
+                stroke = QWidget()
+                stroke.setFixedSize(22, 2)
+                stroke.setStyleSheet(
+                    f"border-top: 2px {'dashed' if line.dashed else 'solid'} {colour_of(line.colour).name()}"
+                )
+                legend.addLayout(row(stroke, label(line.label, wrap=False), STRETCH), *divmod(at, 3))
+            self._layout.addLayout(row(STRETCH, legend, STRETCH))
+        grid = QGridLayout()
+        grid.setSpacing(0)
+        self._layout.addLayout(grid)
+        for at, panel in enumerate(figure.panels):
+            view = PanelView()
+            view.setFixedHeight(round(panel.height * PIXELS_PER_MM))
+            view.setMaximumWidth(520 if figure.narrow else 1100)
+            view.draw(panel, max(map(left_margin, figure.panels[at % figure.columns :: figure.columns])))
+            grid.addWidget(view, *divmod(at, figure.columns))
+            yield True
+
+    def _copy(self, table: Table) -> None:
+        def done(contents: tuple[str, str]) -> None:
+            data = QMimeData()
+            data.setText(contents[0])
+            data.setHtml(contents[1])
+            QApplication.clipboard().setMimeData(data)
+            pressed = self.buttons[table.id, "copy"]
+            pressed.setText(tr("Copied"))
+            QTimer.singleShot(1500, pressed, lambda: pressed.setText(tr("Copy")))
+
+        self._workspace.ask(self, lambda _, progress: clipboard_contents(table, progress), done)
+
+    def _save_table(self, table: Table) -> None:
+        def save(path: Path) -> None:
+            title = tr("Saving {name}", name=path.name)
+            self._workspace.ask(self, lambda _, progress: save_csv(table, path, progress), lambda _: None, title=title)
+
+        choose_to_save(self, self._workspace.folder / table.id.partition(":")[0], {".csv": "CSV"}, save)
+
+    def _save_figure(self, figure: Figure) -> None:
+        def save(path: Path) -> None:
+            def work(_runner: object, _progress: Progress) -> None:
+                from prognosa_models.export.figures import save_figure
+
+                save_figure(figure, path)
+
+            self._workspace.ask(self, work, lambda _: None, title=tr("Saving {name}", name=path.name))
+
+        kinds = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".pdf": "PDF", ".svg": "SVG"}
+        choose_to_save(self, self._workspace.folder / figure.id.partition(":")[0], kinds, save)

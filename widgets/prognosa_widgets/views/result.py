@@ -1,0 +1,71 @@
+"""The selected analysis: its state, and its result."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QFrame
+
+from prognosa_models.messages import Text, tr
+from prognosa_models.options import shown_fields
+from prognosa_models.project.project import Stored
+from prognosa_widgets.controls import STRETCH, button, column, discard, framed, label, row, scrolling, set_role
+from prognosa_widgets.theme import GAP, WIDE
+from prognosa_widgets.views.document import DocumentView
+from prognosa_widgets.workspace import Workspace
+
+
+class ResultView(QFrame):
+    def __init__(self, workspace: Workspace, edit_options: Callable[[str], object]) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._name: str | None = None
+        self._stored: Stored | None = None
+        self.view: DocumentView | None = None
+        self.setProperty("role", "page")
+        self.message, self._place = label(), label(role="muted")
+        self.rerun = button(tr("Run"), lambda: workspace.run(self._name or ""), "primary")
+        self.options = button(tr("Options…"), lambda: edit_options(self._name or ""), "link", "edit")
+        self.banner = framed(line := row(self.message, self.rerun, margin=GAP))
+        line.setStretch(0, 1)
+        heading = row(self._place, self.options)
+        heading.setStretch(0, 1)
+        self._content = column()
+        page = framed(column(heading, self._content, STRETCH, spacing=0), "page")
+        page.setContentsMargins(WIDE + GAP, GAP, WIDE, WIDE)
+        self.area = scrolling(page)
+        self.setLayout(column(self.banner, self.area, spacing=0))
+
+    def show_analysis(self, name: str | None) -> None:
+        """None stands for a model that has yet to be fitted."""
+        project = self._workspace.project
+        stored = project.results.get(name or "")
+        if stored is not self._stored:
+            if self.view:
+                discard(self.view)
+            self.view = (
+                DocumentView(project.plan.analysis[name].present(stored.result), self._workspace)
+                if name and stored
+                else None
+            )
+            if self.view:
+                self._content.addWidget(self.view)
+            self.area.verticalScrollBar().setValue(0)
+        self._name, self._stored = name, stored
+        state = self._workspace.state(name) if name else "idle"
+        owner = self._workspace.selected("model") if name and hasattr(project.plan.analysis[name], "model") else None
+        self._place.setText(" › ".join(filter(None, (self._workspace.selected("data"), owner, name))))
+        self.options.setVisible(name is not None and len(shown_fields(type(project.plan.analysis[name]))) > 1)
+        banners: dict[str, tuple[str, Text]] = {
+            "outdated": ("warning", tr("Outdated: the data or the options have changed since this was computed.")),
+            "running": ("notice", tr("Running…")),
+            "failed": ("error", self._workspace.failure(name or "") or ""),
+            "idle": ("notice", tr("This has not been run yet.")),
+        }
+        role, text = banners.get(state, ("", ""))
+        set_role(self.banner, role)
+        self.message.setText(str(text))
+        self.banner.setVisible(state != "current")
+        self.rerun.setVisible(state in ("outdated", "idle") and name is not None)
+        self.rerun.setText(tr("Run again") if stored else tr("Run"))
+        if self.view:
+            # Numbers that no longer hold are greyed, and can be neither copied nor saved.
+            self.view.setEnabled(state == "current")
