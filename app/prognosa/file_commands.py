@@ -54,12 +54,12 @@ class FileCommands:
         self.after_saving_changes(lambda: self._session.reset(Project(), None))
 
     def choose_project(self) -> None:
-        kinds = f"{tr('Prognosa projects and plans')} (*{SUFFIX} *.toml)"
+        kinds = tr("Prognosa projects and plans") + f" (*{SUFFIX} *.toml)"
         if path := choose_to_open(self._parent(), tr("Open project"), self._session.folder, kinds):
             self.open(path)
 
     def choose_data(self, replacing: str | None = None) -> None:
-        kinds = f"{tr('Data files')} ({' '.join('*' + suffix for suffix in SUFFIXES)});;{tr('All files')} (*)"
+        kinds = tr("Data files") + f" (*{' *'.join(SUFFIXES)});;" + tr("All files") + " (*)"
         if path := choose_to_open(self._parent(), tr("Open data"), self._session.folder, kinds):
             self.import_data(path, replacing)
 
@@ -122,7 +122,7 @@ class FileCommands:
 
         text = tr(
             "Prognosa did not close normally. Unsaved work from {time} can be recovered.",
-            time=f"{orphan.saved:%Y-%m-%d %H:%M}",
+            time=orphan.saved.strftime("%Y-%m-%d %H:%M"),
         )
         tell(self._parent(), text, (tr("Recover"), recover), (tr("Discard"), give_up))
 

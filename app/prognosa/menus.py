@@ -69,7 +69,7 @@ def make_actions(window: "MainWindow") -> Actions:
     toolbar = {"bootstrap": ("validate", tr("Validate")), "predict": ("predict", tr("Predict"))}
     for kind, analysis in ANALYSES.items():
         symbol, short = toolbar.get(kind, ("", ""))
-        enabled = has_model if "model" in analysis.model_fields else has_data
+        enabled = has_model if analysis.of_model() else has_data
         commands[kind] = Command(
             f"{analysis.title}…", partial(window.new_analysis, analysis), symbol, "", enabled, analysis.help, short
         )
@@ -82,6 +82,15 @@ def add_menus(window: "MainWindow", actions: Actions) -> None:
         for id in ids:
             menu.addSeparator() if id is LINE else menu.addAction(actions[id])
 
+    def add_menu_button(text: str, symbol: str, ids: list[str]) -> None:
+        action = toolbar.addAction(icon(symbol), text)
+        action.setMenu(menu := QMenu(toolbar, toolTipsVisible=True))
+        fill(menu, *ids)
+        action.setEnabled(False)
+        actions[ids[0]].enabledChanged.connect(action.setEnabled)
+        if isinstance(button := toolbar.widgetForAction(action), QToolButton):
+            button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+
     def list_recent() -> None:
         recent.clear()
         for path in window.program.preferences.recent:
@@ -89,7 +98,7 @@ def add_menus(window: "MainWindow", actions: Actions) -> None:
         if recent.isEmpty():
             recent.addAction(tr("None")).setEnabled(False)
 
-    of_data = [kind for kind, analysis in ANALYSES.items() if "model" not in analysis.model_fields]
+    of_data = [kind for kind, analysis in ANALYSES.items() if not analysis.of_model()]
     of_models = [kind for kind in ANALYSES if kind not in of_data]
     bar = window.menuBar()
     file = bar.addMenu(tr("&File"))
@@ -111,13 +120,5 @@ def add_menus(window: "MainWindow", actions: Actions) -> None:
     toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     fill(toolbar, "data")
     if of_data:
-        describe = QToolButton(
-            text=tr("Describe"), icon=icon("describe"), popupMode=QToolButton.ToolButtonPopupMode.InstantPopup
-        )
-        describe.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        describe.setMenu(menu := QMenu(describe))
-        fill(menu, *of_data)
-        toolbar.addWidget(describe)
-        describe.setEnabled(False)
-        actions[of_data[0]].enabledChanged.connect(describe.setEnabled)
+        add_menu_button(tr("Describe"), "describe", of_data)
     fill(toolbar, "model", "bootstrap", "predict", LINE, "update", LINE, "save", "undo", "redo")

@@ -72,7 +72,8 @@ class Program(QObject):
         else:
             log_fault(error)
             text = tr(
-                "Something unexpected went wrong. Your project is unharmed.\n\nDetails, without patient data, are in {path}",
+                "Something unexpected went wrong. Your project is unharmed.\n\n"
+                "Details, without patient data, are in {path}",
                 path=str(self.log),
             )
         if not any(box.text() == text and box.isVisible() for box in self.window.findChildren(QMessageBox)):

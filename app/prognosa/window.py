@@ -115,7 +115,8 @@ class MainWindow(QMainWindow):
         session = self.session
         if selection != self._shown and selection:
             self._awaiting_data = selection.section == "data" and session.prepared(selection.name) is None
-            of_model = selection.section == "model" or hasattr(session.project.plan[selection], "model")
+            options = session.project.plan[selection]
+            of_model = options.of_model() if isinstance(options, Analysis) else selection.section == "model"
             self.docks["model" if of_model else "data"].raise_()
         self._shown = selection
         if self._awaiting_data and selection and (prepared := session.prepared(selection.name)):
@@ -173,6 +174,7 @@ class MainWindow(QMainWindow):
 
 
 def _dock(id: str, title: str, content: QWidget) -> QDockWidget:
-    dock = QDockWidget(title, objectName=id)
+    dock = QDockWidget(title)
+    dock.setObjectName(id)
     dock.setWidget(content)
     return dock

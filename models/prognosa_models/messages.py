@@ -5,6 +5,7 @@ be literal strings, so that `build_scripts/translations.py` finds them. Argument
 stays as it is.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ Language = Literal["en", "zh"]
 LANGUAGES: dict[Language, str] = {"en": "English", "zh": "简体中文"}
 _LIST_SEPARATOR = {"en": ", ", "zh": "、"}
 _LONGEST_LIST = 12
+_PLACEHOLDER = re.compile(r"( ?)\{(\w+)\}( ?)")
+_CHINESE = re.compile("[\u3000-\u9fff\uff00-\uffef]{2}")
 
 _current: Language = "en"
 
@@ -65,7 +68,8 @@ def render(value: object, language: Language | None = None) -> str:
     if isinstance(value, Message):
         english = value.plural_template if value.plural_template and value.arguments["n"] != 1 else value.template
         template = _catalogue(language).get(value.template, english)
-        return template.format_map({name: render(item, language) for name, item in value.arguments.items()})
+        arguments = {name: render(item, language) for name, item in value.arguments.items()}
+        return _PLACEHOLDER.sub(lambda found: _filled(found, arguments[found[2]]), template)
     if isinstance(value, list | tuple):
         shown = [render(item, language) for item in value[:_LONGEST_LIST]]
         return _LIST_SEPARATOR[language].join(shown) + ("…" if len(value) > _LONGEST_LIST else "")
@@ -74,6 +78,14 @@ def render(value: object, language: Language | None = None) -> str:
     if isinstance(value, Real):
         return f"{float(f'{value:.6g}'):.15g}"
     return str(value)
+
+
+def _filled(placeholder: re.Match[str], text: str) -> str:
+    """Chinese templates leave spaces for a name in Latin letters. Between two Chinese characters they would be wrong."""
+    template, (start, end) = placeholder.string, placeholder.span()
+    before = "" if _CHINESE.fullmatch(template[:start][-1:] + text[:1]) else placeholder[1]
+    after = "" if _CHINESE.fullmatch(text[-1:] + template[end:][:1]) else placeholder[3]
+    return before + text + after
 
 
 class InputError(Exception):

@@ -2,6 +2,7 @@
 
 import time
 
+import shiboken6
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFileDialog, QMenu, QScrollArea, QToolBar
@@ -33,7 +34,12 @@ class User:
         """Until every job has ended and the result is drawn."""
         for _ in range(3):
             self.breathe()
-            self.wait(lambda: not self.session.jobs.all and (not (view := self.window.result.view) or view.complete))
+            self.wait(lambda: not self.session.jobs.all and self.drawn)
+
+    @property
+    def drawn(self):
+        view = self.window.result.view
+        return not view or not shiboken6.isValid(view) or view.complete
 
     def reveal(self, widget):
         parent = widget.parentWidget()

@@ -94,6 +94,11 @@ class Analysis(Options):
     kind: str
 
     @classmethod
+    def of_model(cls) -> bool:
+        """Whether it is about a model, as against a data set."""
+        return "model" in cls.model_fields and cls.model_fields["model"].is_required()
+
+    @classmethod
     def proposal(cls, context: Context) -> dict[str, Any]:
         """The values that a new form starts with: whatever the context, or its model, has under the same name."""
         known = {**dict(context.recipe or ()), "data": context.data, "model": context.model}

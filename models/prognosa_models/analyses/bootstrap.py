@@ -99,7 +99,10 @@ class Bootstrap(Analysis):
         cohort, design, solution = development.cohort, development.design, development.solution
         follow_up, unit = cohort.follow_up, cohort.cluster
         if unit is None:
-            unit = canonical_units(follow_up.time, follow_up.event * 1.0, solution.eta.round(8), follow_up.weight)
+            unit = canonical_units(
+                follow_up.time, follow_up.event.astype(float), solution.eta.round(8), follow_up.weight
+            )
+        progress(fitting)
         found = estimate_optimism(
             development.likelihood,
             development.pairs,
@@ -159,8 +162,8 @@ class Bootstrap(Analysis):
         blocks: list[Block] = [Paragraph(text)]
         if slope < 0.9:
             text = msg(
-                "A slope below 0.9 points to overfitting: high risks will be too high and low risks too low. Consider "
-                "fewer parameters, or shrinking the coefficients."
+                "A slope below 0.9 points to overfitting: high risks will be too high and low risks too low. The lower "
+                "it is, the more even these corrected values flatter the model. Consider fewer parameters."
             )
             blocks.append(Paragraph(text, "warning"))
         else:
@@ -180,7 +183,10 @@ class Bootstrap(Analysis):
                 "{usable} resamples, seed {seed}. Knots and cut-points stay fixed.", usable=usable, seed=str(facts.seed)
             ),
             msg("Training and test are a resample's model on that resample and on the original patients."),
-            msg("The interval is the apparent value less the 2.5th and 97.5th percentiles of the optimism."),
+            msg(
+                "The interval is the apparent value less the 2.5th and 97.5th percentiles of the optimism. It is "
+                "approximate, and too favourable where overfitting is heavy."
+            ),
             msg(
                 "Simulation error of the corrected C: {error}.",
                 error=f.significant(performance["c"]["simulation_se"], 1),

@@ -27,7 +27,7 @@ def comparison(term: FixedTerm, value: float) -> Text:
         return msg("{value} vs {reference}", value=value, reference=term.reference)
     if term.observed == (0, 1) and term.per == 1:
         return msg("{value} vs {reference}", value=1, reference=0)
-    return msg("per {step}", step=f"{formats.plain(term.per)} {term.unit}".strip())
+    return msg("per {step}", step=msg("{time} {unit}", time=term.per, unit=term.unit) if term.unit else term.per)
 
 
 def comparison_id(term: FixedTerm, value: float) -> str:

@@ -71,14 +71,16 @@ def _reading(result: Result[FitFacts]) -> Iterator[Paragraph]:
         yield Paragraph(msg("Evidence of a non-linear effect (P < 0.05): {names}.", names=curved))
     if dropped:
         text = msg(
-            "{rows} ({share}) had a missing value and could not be used. This biases the model if they differ from the rest.",
+            "{rows} ({share}) had a missing value and could not be used. This biases the model if they differ "
+            "from the rest.",
             rows=plural("{n} row", "{n} rows", dropped),
             share=f.percent(dropped / (n + dropped)),
         )
         yield Paragraph(text, "warning" if dropped > 0.05 * (n + dropped) else "plain")
     if events < FEW_EVENTS_PER_PARAMETER * parameters:
         text = msg(
-            "With only {ratio} events per parameter the model is likely to be overfitted. Use fewer predictors or knots.",
+            "With only {ratio} events per parameter the model is likely to be overfitted. Use fewer predictors "
+            "or knots.",
             ratio=f.one(events / parameters),
         )
         yield Paragraph(text, "warning")
@@ -174,7 +176,7 @@ def _summary(result: Result[FitFacts]) -> Table:
 
     # The likelihood ratio assumes independent, unweighted rows.
     test, name = ("wald", msg("Robust Wald χ²")) if result.facts.robust else ("lr", msg("Likelihood-ratio χ²"))
-    rows = [
+    rows: list[tuple[Text, Text]] = [
         (msg("Rows used"), f.count(value("n"))),
         (msg("Rows dropped for missing values"), f.count(value("dropped"))),
         (msg("Events"), f.count(value("events"))),

@@ -77,7 +77,9 @@ class Predict(Analysis):
         patients = self._patients(inputs, part(progress, 0, 0.7))
         development = inputs.development(self.model, part(progress, 0.7, 0.7))
         risk = predict_risk(development.model, patients, self.horizon)
+        progress(0.7)
         lower, upper = risk_interval(development, patients, self.horizon)
+        progress(0.9)
         outside = np.logical_or.reduce([np.zeros(len(risk), bool), *patients.outside.values()])
         values = np.full((5, len(patients.complete)), np.nan)
         values[:, patients.complete] = risk, lower, upper, patients.linear_predictor, outside
@@ -134,7 +136,8 @@ class Predict(Analysis):
                 patients=patients("past_follow_up"),
             ),
             "extrapolated": msg(
-                "The risks of {patients} are extrapolated: they lie outside the range that the model has seen for {names}.",
+                "The risks of {patients} are extrapolated: they lie outside the range that the model has seen "
+                "for {names}.",
                 patients=patients("extrapolated"),
                 names=facts.extrapolated,
             ),

@@ -43,7 +43,8 @@ class Points:
     x: ArrayLike
     y: ArrayLike
     colour: Colour = 0
-    shape: Literal["circle", "square", "diamond"] = "circle"
+    shape: Literal["circle", "square", "diamond", "left", "right", "down"] = "circle"
+    """A direction is an arrowhead with its tip at the point."""
     size: float = 5
     """In typographic points."""
 
@@ -97,7 +98,9 @@ class Axis:
     def value(self, position: ArrayLike) -> Floats:
         """The inverse of `place`."""
         share = np.asarray(position, float)
-        return self.low * (self.high / self.low) ** share if self.log else self.low + share * (self.high - self.low)
+        return np.asarray(
+            self.low * (self.high / self.low) ** share if self.log else self.low + share * (self.high - self.low)
+        )
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,9 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from matplotlib.markers import CARETDOWN, CARETLEFT, CARETRIGHT
 from PIL import Image
 
 from prognosa_models.document.figures import (
@@ -30,7 +32,8 @@ from prognosa_models.messages import InputError
 from prognosa_resources import FONT, FONT_FAMILY
 
 _GREYS = {"ink": "#000000", "muted": "#666666", "faint": "#d9d9d9"}
-_MARKERS = {"circle": "o", "square": "s", "diamond": "D"}
+_MARKERS: dict[str, str | int] = {"circle": "o", "square": "s", "diamond": "D"}
+_MARKERS |= {"left": CARETLEFT, "right": CARETRIGHT, "down": CARETDOWN}
 _WIDE, _NARROW, _MM_PER_INCH = 180, 90, 25.4
 _DPI, _MOST_PIXELS = 600, 120e6
 _STYLE = {
@@ -75,8 +78,8 @@ def draw(figure: Figure) -> Canvas:
     heights = [max(panel.height for panel in row) for row in rows]
     width = _NARROW if figure.narrow else _WIDE
     size = (width / _MM_PER_INCH, (sum(heights) + 7 * bool(figure.legend)) / _MM_PER_INCH)
-    canvas = Canvas(size, layout="constrained", facecolor="white")
-    grid = canvas.add_gridspec(len(rows), figure.columns, height_ratios=[max(height - 12, 4) for height in heights])
+    canvas = Canvas(size, layout=ConstrainedLayoutEngine(hspace=0.06, wspace=0.04), facecolor="white")
+    grid = canvas.add_gridspec(len(rows), figure.columns, height_ratios=[max(map(_inner_height, row)) for row in rows])
     for at, panel in enumerate(figure.panels):
         _draw_panel(canvas.add_subplot(grid[divmod(at, figure.columns)]), panel)
     if figure.legend:
@@ -86,6 +89,10 @@ def draw(figure: Figure) -> Canvas:
         labels = [str(line.label) for line in figure.legend]
         canvas.legend(handles, labels, loc="outside upper center", ncols=min(len(labels), 4), frameon=False)
     return canvas
+
+
+def _inner_height(panel: Panel) -> float:
+    return max(panel.height - (12 if panel.x.ticks or panel.x.label else 4), 4)
 
 
 def _colour(colour: Colour) -> str:
@@ -116,7 +123,8 @@ def _draw_mark(axes: Axes, panel: Panel, mark: Mark, layer: float) -> None:
     elif isinstance(mark, Band):
         axes.fill_between(x(mark.x), y(mark.low), y(mark.high), color=colour, alpha=BAND_OPACITY, lw=0, zorder=layer)
     elif isinstance(mark, Points):
-        axes.plot(x(mark.x), y(mark.y), _MARKERS[mark.shape], color=colour, ms=0.8 * mark.size, mew=0, zorder=layer)
+        marker, size = _MARKERS[mark.shape], 0.8 * mark.size
+        axes.plot(x(mark.x), y(mark.y), ls="", marker=marker, color=colour, ms=size, mew=0, zorder=layer)
     elif isinstance(mark, Label):
         across = ("left", "center", "right")[round(2 * mark.anchor[0])]
         up = ("bottom", "center", "top")[round(2 * mark.anchor[1])]

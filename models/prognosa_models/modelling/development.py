@@ -57,7 +57,7 @@ def develop(recipe: CoxRecipe, data: Dataset, progress: Progress = silent) -> De
     follow_up = cohort.follow_up
     likelihood, offset = CoxLikelihood(follow_up, recipe.ties), cohort.offset - cohort.offset.mean()
     try:
-        design = whiten(design_matrix(cohort.terms, cohort.values, part(progress, 0.2, 0.3)))
+        design = whiten(design_matrix(cohort.terms, cohort.values, part(progress, 0.2, 0.3)), part(progress, 0.3, 0.4))
     except Collinear as fault:
         raise refusal(cohort, "collinear", fault.direction).about("terms") from None
     inflation = design.inflation(cohort.slices)

@@ -26,6 +26,7 @@ FORM_HELP: dict[Form, Message] = {
 TIME_UNITS = {"hours": msg("hours"), "days": msg("days"), "weeks": msg("weeks")}
 TIME_UNITS |= {"months": msg("months"), "years": msg("years")}
 DEFAULT_KNOTS = 4
+_CHOOSE = msg("Choose…")
 
 _SETTINGS = {"linear": {"per"}, "spline": {"knots", "reference"}, "categorical": {"reference"}}
 _SETTINGS["groups"] = {"cuts", "reference"}
@@ -72,11 +73,17 @@ class CoxRecipe(Options):
             picks="column",
             of="data",
             kinds=("number",),
+            none=_CHOOSE,
         ),
     ] = None
     time_unit: Annotated[
         Literal["hours", "days", "weeks", "months", "years"] | None,
-        Shown(msg("Time unit"), msg("The unit of the follow-up time, for labels. Nothing is converted."), TIME_UNITS),
+        Shown(
+            msg("Time unit"),
+            msg("The unit of the follow-up time, for labels. Nothing is converted."),
+            TIME_UNITS,
+            none=msg("Not stated"),
+        ),
     ] = None
     event: Annotated[
         str | None,
@@ -86,11 +93,18 @@ class CoxRecipe(Options):
             picks="column",
             of="data",
             kinds=("categorical",),
+            none=_CHOOSE,
         ),
     ] = None
     event_value: Annotated[
         str | None,
-        Shown(msg("Event value"), msg("The value that means that the event happened."), picks="level", of="event"),
+        Shown(
+            msg("Event value"),
+            msg("The value that means that the event happened."),
+            picks="level",
+            of="event",
+            none=_CHOOSE,
+        ),
     ] = None
     censored_values: Annotated[
         tuple[str, ...],

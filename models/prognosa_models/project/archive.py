@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prognosa_models import __version__
-from prognosa_models.analyses.base import Numbers, Result
+from prognosa_models.analyses.base import Analysis, Numbers, Result
 from prognosa_models.data.source import Source
 from prognosa_models.files import replacing
 from prognosa_models.messages import InputError
@@ -76,7 +76,8 @@ def open_project(path: Path, progress: Progress = silent) -> Project:
             manifest = json.loads(archive.read(_MANIFEST))
             if manifest["format"] > FORMAT:
                 raise InputError(
-                    "“{name}” was saved by a newer Prognosa ({version}). Install that version or a later one to open it.",
+                    "“{name}” was saved by a newer Prognosa ({version}). Install that version or a later one "
+                    "to open it.",
                     name=path.name,
                     version=str(manifest.get("version")),
                 )
@@ -93,7 +94,8 @@ def open_project(path: Path, progress: Progress = silent) -> Project:
         AttributeError,
     ):
         raise InputError(
-            "“{name}” is damaged, or is not a Prognosa project. If it was copied, copy it again; otherwise use a backup.",
+            "“{name}” is damaged, or is not a Prognosa project. If it was copied, copy it again; otherwise use a "
+            "backup.",
             name=path.name,
         ) from None
 
@@ -122,7 +124,7 @@ def _restore(manifest: dict[str, Any], archive: zipfile.ZipFile, size: int, prog
     )
     results = {}
     for name, entry in manifest["results"].items():
-        analysis = plan.analysis[name]
+        analysis: Analysis = plan.analysis[name]
         tables = {id: Numbers(arrays(t["columns"]), t["ids"], t["labels"]) for id, t in entry["tables"].items()}
         result = Result(analysis.facts.model_validate(entry["facts"]), tables)
         # A result that cannot be shown is damage, and is better found now than on a click.

@@ -124,9 +124,9 @@ def add_rows(x: Floats, factor: Floats, target: Positions, out: Floats) -> None:
     """out[target[i]] += factor[i] * x[i] for every row i."""
     for i in range(x.shape[0]):
         if factor[i] != 0.0:
-            source, row, scale = x[i], out[target[i]], factor[i]
-            for j in range(len(source)):
-                row[j] += scale * source[j]
+            row, scale = target[i], factor[i]
+            for j in range(x.shape[1]):
+                out[row, j] += scale * x[i, j]
 
 
 @_compiled
@@ -135,9 +135,9 @@ def accumulate(table: Floats, opens: Flags, backwards: bool) -> None:
     for step in range(1, len(opens)):
         later = len(opens) - step if backwards else step
         if not opens[later]:
-            row, source = (table[later - 1], table[later]) if backwards else (table[later], table[later - 1])
-            for j in range(len(row)):
-                row[j] += source[j]
+            row, source = np.uint64(later - backwards), np.uint64(later - 1 + backwards)
+            for j in range(table.shape[1]):
+                table[row, j] += table[source, j]
 
 
 @_compiled

@@ -36,7 +36,9 @@ def estimate_optimism(
     resamples: int,
     progress: Progress,
 ) -> Optimism:
+    progress(0)
     refitter = Refitter.of(likelihood, z, offset, full)
+    progress(0)
     slope_information = float(full.coefficients @ full.information @ full.coefficients)
 
     def own_performance(eta: Floats, ranks: np.ndarray, counts: Floats) -> Floats:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prognosa_models.progress import Progress
-from prognosa_models.stats.arrays import Flags, Floats, Indices
+from prognosa_models.stats.arrays import Flags, Floats, Indices, row_blocks
 from prognosa_models.stats.regression import Likelihood, NotEstimable, Solution, maximise
 
 _MOST_ITERATIONS = 30
@@ -77,12 +77,12 @@ class Refitter:
     def of(likelihood: Likelihood, z: Floats, offset: Floats, full: Solution) -> "Refitter":
         root = np.linalg.cholesky(full.information)
         pairs = np.stack(likelihood.informative_pairs())
-        differences = z[pairs[0]] - z[pairs[1]]
+        lengths = [(np.diff(z[pairs[:, rows]], axis=0)[0] ** 2).sum(axis=1) for rows in row_blocks(pairs.shape[1])]
         # A few pairs are proof enough. The longest differences include every rare level; the rest are spread evenly.
         quota = _PAIRS_PER_COLUMN * z.shape[1] // 2
-        by_length = np.argsort(-np.vecdot(differences, differences))
+        by_length = np.argsort(-np.concatenate([[], *lengths]))
         kept = np.concatenate([by_length[:quota], by_length[quota :: 1 + len(by_length) // (quota + 1)]])
-        differences = differences[kept] / np.sqrt(max(len(kept), 1))
+        differences = (z[pairs[0, kept]] - z[pairs[1, kept]]) / np.sqrt(max(len(kept), 1))
         return Refitter(
             likelihood, z, offset, full.coefficients @ root, np.linalg.inv(root), pairs[:, kept], differences
         )
@@ -99,6 +99,7 @@ class Refitter:
             return gradient
 
         points, converged = _quasi_newton(score, np.tile(self.start, (len(counts), 1)))
+        progress(0)
         predictors = points @ self.to_coefficients @ self.z.T
         change = predictors - self.z @ (self.start @ self.to_coefficients)
         change *= counts > 0

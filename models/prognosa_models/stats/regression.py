@@ -89,7 +89,7 @@ class Whitened:
         )
 
 
-def whiten(x: Floats) -> Whitened:
+def whiten(x: Floats, progress: Progress = silent) -> Whitened:
     centre = x.mean(axis=0)
     blocks = row_blocks(len(x))
     gram = sum(((block := x[rows] - centre).T @ block for rows in blocks), start=np.zeros(())) / len(x)
@@ -101,6 +101,7 @@ def whiten(x: Floats) -> Whitened:
     transform = vectors / np.sqrt(np.maximum(values, 1e-10)) / scale[:, None]
     z = np.empty(x.shape)
     for rows in blocks:
+        progress(rows.start / len(x))
         np.matmul(x[rows] - centre, transform, out=z[rows])
     if values[0] < 1e-10:
         # A Gram matrix resolves only half of the digits. A second round recovers the rest.

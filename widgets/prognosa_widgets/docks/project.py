@@ -27,7 +27,7 @@ class ProjectDock(QTreeWidget):
         self.setAccessibleName(tr("Project"))
         self.setEditTriggers(QTreeWidget.EditTrigger.EditKeyPressed)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.currentItemChanged.connect(lambda node: node and workspace.select(self._item(node)))
+        self.currentItemChanged.connect(lambda node: workspace.select(self._item(node)) if node else None)
         # The tree is rebuilt by a rename, which must wait until Qt has finished with the edited node.
         self.itemChanged.connect(lambda node: self._renamed(self._item(node), node.text(0).strip()))
         self.customContextMenuRequested.connect(self._show_menu)

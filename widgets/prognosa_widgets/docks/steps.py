@@ -45,7 +45,9 @@ class StepList(QFrame):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._data = workspace, ""
-        self.list = QListWidget(wordWrap=True, spacing=2, alternatingRowColors=True)
+        self.list = QListWidget()
+        self.list.setWordWrap(True)
+        self.list.setSpacing(2)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)

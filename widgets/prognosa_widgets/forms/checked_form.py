@@ -45,7 +45,10 @@ class CheckedForm(QWidget):
             self._workspace.ask(self, lambda *_: None, lambda _: None)
             # A field that the user has yet to reach is not a mistake.
             untouched = error.field != edited and not self.form.values().get(error.field or "")
-            self._judge(None, (), None if error.field and untouched else error)
+            if untouched and (field := self.form.fields.get(error.field or "")):
+                self._judge(None, [tr("Still to fill in: {name}", name=field.shown.label)], None)
+            else:
+                self._judge(None, (), error)
             return
         self._judge(options, (), None)
         self._workspace.ask(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
@@ -116,9 +117,9 @@ class OptionsForm(QWidget):
         self._values = {**defaults, **values}
         for name, field in self.fields.items():
             field.editor.put(self._values.get(name))
-        self._advanced |= any(
-            f.shown.advanced and self._values.get(n) != defaults.get(n) for n, f in self.fields.items()
-        )
+        # A setting that changes the numbers is never left out of sight. Typed text only names things.
+        advanced = [n for n, f in self.fields.items() if f.shown.advanced and defaults.get(n) != ""]
+        self._advanced |= any(self._values.get(name) != defaults.get(name) for name in advanced)
         self.refresh()
 
     def values(self) -> dict[str, Any]:
@@ -232,7 +233,7 @@ class RowsEditor(QWidget):
 
     def __init__(self, options: type[Options], scope: Scope, outer: OptionsForm) -> None:
         super().__init__()
-        self._make = lambda: OptionsForm(options, scope, explained=False, outer=outer)
+        self._make = partial(OptionsForm, options, scope, explained=False, outer=outer)
         self._cards: dict[OptionsForm, QFrame] = {}
         self._list = column(spacing=TIGHT)
         self.add = button(tr("Add another"), self._add_empty, "link", "add")

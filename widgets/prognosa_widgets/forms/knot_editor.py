@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from pydantic import ValidationError
 from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
@@ -72,7 +73,7 @@ class KnotEditor(QDialog):
         self.resize(860, 600)
 
         self.plot.dragged.connect(self._dragged)
-        self.count.edited.connect(lambda: self._try(**{self._setting: self.count.get() or None}))
+        self.count.edited.connect(lambda: self._try(None, False, **{self._setting: self.count.get() or None}))
         self.positions.edited.connect(lambda: self._try(typed=True, **{self._setting: self.positions.get()}))
         self.reference.edited.connect(self._reference_typed)
         self.group.edited.connect(lambda: self._try(reference=self.group.get()))
@@ -92,9 +93,9 @@ class KnotEditor(QDialog):
             low, high = self.shown.span
             self._points[at] = round(value, 2 - math.floor(math.log10((high - low) / 2)))
             self.positions.put(points := tuple(sorted(self._points)))
-            self._try(span=self.shown.span, **{self._setting: points})
+            self._try(self.shown.span, False, **{self._setting: points})
 
-    def _try(self, span: tuple[float, float] | None = None, typed: bool = False, **changes: object) -> None:
+    def _try(self, span: tuple[float, float] | None = None, typed: bool = False, **changes: Any) -> None:
         try:
             term = self.term = self.term.changed(**changes)
         except (InputError, ValidationError) as error:
@@ -127,8 +128,10 @@ class KnotEditor(QDialog):
         asked = self.count.get()
         if shown.problem:
             self._say(tr("No curve yet. {cause}", cause=shown.problem), "warning")
-        elif self._spline and asked and asked > len(fixed.knots):
-            self._say(tr("Tied values leave only {count} distinct knots.", count=len(fixed.knots)), "warning")
+        elif self._spline and asked and asked != len(fixed.knots):
+            self._say(
+                tr("Because of tied values, the default rule gives {count} knots.", count=len(fixed.knots)), "warning"
+            )
         elif asked is None:
             self._say(
                 tr("Choose positions on clinical grounds. Validation cannot correct for tuning them to this curve."),

@@ -52,7 +52,7 @@ class GridModel(QAbstractTableModel):
             return str(self._row(section) + 1) if role == _DISPLAY else RIGHT if role == _ALIGNMENT else None
         found = self.columns[section]
         if role == _DISPLAY:
-            return f"{found.name}\n{tr('To check') if found.undecided else KINDS[found.kind]}"
+            return found.name + "\n" + (tr("To check") if found.undecided else str(KINDS[found.kind]))
         if role == _ALIGNMENT:
             return RIGHT if found.numeric else LEFT
         if role == Qt.ItemDataRole.ForegroundRole and found.undecided:

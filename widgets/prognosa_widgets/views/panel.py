@@ -26,6 +26,7 @@ from prognosa_widgets.theme import DARK, colours
 
 PIXELS_PER_MM = 3.9
 _SYMBOLS = {"circle": "o", "square": "s", "diamond": "d"}
+_ARROWHEADS = {"left": (-1, 0), "right": (1, 0), "down": (0, 1)}
 
 
 def colour_of(colour: Colour) -> QColor:
@@ -104,14 +105,23 @@ def _filled(path: QPainterPath, colour: QColor) -> QGraphicsPathItem:
     return item
 
 
+def _arrowhead(across: int, down: int) -> QPainterPath:
+    """Its tip is the middle of the unit square in which a symbol is drawn."""
+    path = QPainterPath()
+    for side in (-0.25, 0.25):
+        path.lineTo(side * down - across / 2, side * across - down / 2)
+    path.closeSubpath()
+    return path
+
+
 def _item(panel: Panel, mark: Mark) -> Any:
     x, y, colour = panel.x.place, panel.y.place, colour_of(mark.colour)
     if isinstance(mark, Line):
         pen = pg.mkPen(colour, width=1 if mark.thin else 2, dash=[4, 3] if mark.dashed else None)
         return pg.PlotCurveItem(x(mark.x), y(mark.y), pen=pen, connect="finite", antialias=True)
     if isinstance(mark, Points):
-        symbol = _SYMBOLS[mark.shape]
-        size = mark.size * (2 if symbol == "d" else 1.5)
+        symbol = _SYMBOLS.get(mark.shape) or _arrowhead(*_ARROWHEADS[mark.shape])
+        size = mark.size * {"circle": 1.5, "square": 1.5, "diamond": 2}.get(mark.shape, 3)
         return pg.ScatterPlotItem(x(mark.x), y(mark.y), symbol=symbol, size=size, pen=None, brush=colour)
     if isinstance(mark, Label):
         text = pg.TextItem(str(mark.text), colour, anchor=(mark.anchor[0], 1 - mark.anchor[1]))

@@ -51,7 +51,7 @@ class ResultView(QFrame):
             self.area.verticalScrollBar().setValue(0)
         self._name, self._stored = name, stored
         state = self._workspace.state(name) if name else "idle"
-        owner = self._workspace.selected("model") if name and hasattr(project.plan.analysis[name], "model") else None
+        owner = self._workspace.selected("model") if name and project.plan.analysis[name].of_model() else None
         self._place.setText(" › ".join(filter(None, (self._workspace.selected("data"), owner, name))))
         self.options.setVisible(name is not None and len(shown_fields(type(project.plan.analysis[name]))) > 1)
         banners: dict[str, tuple[str, Text]] = {

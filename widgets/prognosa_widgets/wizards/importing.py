@@ -1,8 +1,9 @@
 """The import wizard: how a file will be read, with a preview that follows each choice."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtWidgets import QDialog, QGridLayout, QTableWidget, QTableWidgetItem, QTabWidget, QWidget
 
@@ -20,7 +21,7 @@ from prognosa_models.data.reading import (
 from prognosa_models.data.source import ReadOptions, Source
 from prognosa_models.messages import InputError, Text, msg, tr
 from prognosa_models.progress import Progress
-from prognosa_widgets.controls import STRETCH, button, column, framed, label, row, say, tip
+from prognosa_widgets.controls import button, column, framed, label, row, say, tip
 from prognosa_widgets.forms.editors import ChoiceEditor
 from prognosa_widgets.theme import ROW, TIGHT, WIDE
 from prognosa_widgets.views.grid import Grid
@@ -112,7 +113,7 @@ class ImportWizard(QDialog):
         footer = row(self.status, button(tr("Cancel"), self.reject), self.go)
         footer.setStretch(0, 1)
         title = label(origin.name if isinstance(origin, Path) else tr("Pasted data"), "heading")
-        self.setLayout(column(row(title, STRETCH), settings, self.problem, self.tabs, self.notes, footer, margin=WIDE))
+        self.setLayout(column(title, settings, self.problem, self.tabs, self.notes, footer, margin=WIDE))
         self.resize(1040, 620)
         self.accepted.connect(lambda: then(self._options()))
         self._read()
@@ -131,10 +132,10 @@ class ImportWizard(QDialog):
 
     def _show(self, preview: _Preview) -> None:
         top, source = preview.top or [], preview.source
-        offers: dict[str, dict[object, Text]] = {
+        offers: dict[str, Mapping[Any, Text]] = {
             "sheet": {name: name for name in preview.sheets},
-            "encoding": {**ENCODINGS},
-            "separator": {**SEPARATORS},
+            "encoding": ENCODINGS,
+            "separator": SEPARATORS,
             "decimal": {".": tr("Point (1.5)"), ",": tr("Comma (1,5)")},
             "header_row": {0: tr("No header"), **{n: tr("Row {n}", n=n) for n in range(1, len(top) + 1)}},
         }

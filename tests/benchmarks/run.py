@@ -1,0 +1,139 @@
+"""Prognosa beside R, in one go: `python -m tests.benchmarks.run [--rscript PATH] [PART ...]`.
+
+Linux, with a display or under xvfb-run. docs/performance.md gives the method and the current figures.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import prognosa  # noqa: F401  (pins BLAS to one thread before NumPy loads)
+from prognosa_models.progress import silent
+from prognosa_models.project.runner import Runner, load_plan
+from prognosa_resources import EXAMPLES
+from tests.benchmarks.cohorts import R_TERMS, write_cohort, write_plan
+
+GBSG_TERMS = [
+    {"variable": n, "form": "spline", "knots": k} for n, k in (("age", 4), ("nodes", 5), ("pgr", 4), ("er", 5))
+]
+GBSG_TERMS += [{"variable": "size"}, {"variable": "grade", "form": "categorical"}, {"variable": "hormon"}]
+GBSG_R = "rcs(age, 4) + rcs(nodes, 5) + rcs(pgr, 4) + rcs(er, 5) + size + grade + hormon"
+
+
+def seconds(work, repeats=3):
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return median(times)
+
+
+class Bench:
+    def __init__(self, rscript, folder):
+        self.rscript, self.folder = rscript, folder
+
+    def r(self, code):
+        done = subprocess.run([self.rscript, "-e", code], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def r_seconds(self, data, setup, timed, repeats=3):
+        """Reading the file and `setup` are not timed."""
+        read = f"suppressMessages(library(rms)); library(survival); d <- read.csv('{data}', stringsAsFactors = TRUE)"
+        return float(self.r(f"{read}; {setup}; cat(median(replicate({repeats}, system.time({timed})[[3]])))"))
+
+    def cohort(self, rows):
+        path = self.folder / f"cohort{rows}.csv"
+        return path if path.exists() else write_cohort(rows, path)
+
+    def ours(self, plan, work):
+        """From the data in memory. Nothing is kept from one repeat to the next but the typed columns."""
+        project = load_plan(plan, silent)
+        work(Runner(project))
+        return seconds(lambda: work(Runner(project)))
+
+    def report(self, job, ours, theirs, peer):
+        print(f"| {job} | {ours:.3g} s | {theirs:.3g} s, {peer} | {theirs / ours:.1f}× |", flush=True)
+
+    def bootstrap(self):
+        gbsg = Path(shutil.copy(EXAMPLES / "gbsg.csv", self.folder))
+        for data, rows, resamples in ((gbsg, 686, 1000), (None, 686, 1000), (None, 10_000, 200), (None, 100_000, 48)):
+            terms, formula, time_column = ({"terms": GBSG_TERMS}, GBSG_R, "rfstime") if data else ({}, R_TERMS, "days")
+            name, data = "gbsg" if data else "generated", data or self.cohort(rows)
+            plan = write_plan(data, {"bootstrap": {"resamples": resamples}}, time=time_column, **terms)
+            ours = self.ours(plan, lambda runner: runner.run("bootstrap", silent))
+            setup = "if (!is.null(d$grade)) d$grade <- factor(d$grade); "
+            setup += f"f <- cph(Surv({time_column}, status) ~ {formula}, d, x = TRUE, y = TRUE)"
+            theirs = self.r_seconds(data, setup, f"validate(f, B = {resamples})", 3 if rows < 1000 else 1)
+            self.report(
+                f"Cox bootstrap, {name}, {rows:,} rows, {resamples:,} resamples", ours, theirs, "`rms::validate`"
+            )
+
+    def fit(self):
+        def fit_and_c(runner):
+            development = runner.development("m", silent)
+            return development.pairs.estimate(development.solution.eta)
+
+        data = self.cohort(1_000_000)
+        plan = write_plan(data, {"fit": {}})
+        model = f"f <- coxph(Surv(days, status) ~ {R_TERMS}, d)"
+        self.report(
+            "Cox fit with C, 1,000,000 rows",
+            self.ours(plan, fit_and_c),
+            self.r_seconds(data, "invisible()", model),
+            "`coxph`",
+        )
+        ours = self.ours(plan, lambda runner: runner.run("fit", silent))
+        theirs = self.r_seconds(data, "invisible()", f"{{ {model}; cox.zph(f) }}", 1)
+        self.report("The whole fit result, 1,000,000 rows", ours, theirs, "`coxph` and `cox.zph`")
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, "-m", "prognosa", "run", plan, "--out", self.folder], stdout=subprocess.DEVNULL
+        )
+        peak = os.wait4(process.pid, 0)[2].ru_maxrss / 2**20
+        print(f"`prognosa run` from that CSV file: {time.perf_counter() - started:.1f} s, peak memory {peak:.2f} GB")
+
+    def window(self):
+        def child(*arguments, **environment):
+            environment |= {"PROGNOSA_HOME": tempfile.mkdtemp(dir=self.folder)}
+            command = [sys.executable, "-m", "tests.benchmarks.window", *map(str, arguments)]
+            return subprocess.run(
+                command, env=os.environ | environment, check=True, stdout=subprocess.PIPE, text=True
+            ).stdout
+
+        first = median(float(child("start", time.time())) for _ in range(5))
+        self.report("Start to the first window", first, seconds(lambda: self.r("library(rms)"), 5), "`library(rms)`")
+        print("First start:", child("warm-up", NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=self.folder)), end="")
+        print("Later starts:", child("warm-up"), end="")
+        print(child("drag"), end="")
+        for rows in (10_000, 1_000_000):
+            print(f"{rows:,} rows:\n{child('jobs', self.cohort(rows))}", end="", flush=True)
+
+
+def main():
+    parts = ("bootstrap", "fit", "window")
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--rscript", default="Rscript")
+    parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(options.rscript, Path(folder))
+        print(
+            bench.r(
+                "cat(R.version.string, 'rms', format(packageVersion('rms')), 'survival', format(packageVersion('survival')))"
+            )
+        )
+        print(f"{os.cpu_count()} cores")
+        for part in options.parts:
+            getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""Timings in the real window. `run.py` starts each in a process of its own."""
+
+import gc
+import os
+import sys
+import time
+from pathlib import Path
+
+import prognosa  # noqa: F401  (pins BLAS to one thread before NumPy loads)
+
+
+class Watch:
+    """Runs the real event loop, and notes the longest time for which a 1 ms timer got no turn."""
+
+    def __init__(self):
+        from PySide6.QtWidgets import QApplication
+
+        from prognosa.start import launch
+        from tests.gui.driver import User
+
+        gc.disable()
+        self.application = QApplication([])
+        self.user = User(launch(self.application, "en"))
+        self.user.settle = lambda: None
+        self.session = self.user.session
+
+    def until(self, condition=None, action=lambda: None):
+        """Seconds taken, and the longest stall in milliseconds."""
+        from PySide6.QtCore import QEventLoop, Qt, QTimer
+
+        loop, timer, ticks = QEventLoop(), QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer), []
+        condition = condition or self.idle
+
+        def tick():
+            ticks.append(time.perf_counter())
+            if len(ticks) == 1:
+                action()
+            elif len(ticks) > 3 and condition():
+                loop.quit()
+
+        timer.timeout.connect(tick)
+        timer.start()
+        loop.exec()
+        timer.stop()
+        return ticks[-1] - ticks[0], 1000 * max(b - a for a, b in zip(ticks, ticks[1:]))  # noqa: B905, RUF007
+
+    def idle(self):
+        return self.user.drawn and all(job.lane == "autosave" for job in self.session.jobs.all)
+
+    def warm(self):
+        return self.until(lambda: gc.get_freeze_count() > 0)
+
+    def report(self, name, action):
+        print("  {}: {:.2f} s, longest stall {:.0f} ms".format(name, *self.until(action=action)))
+
+
+def start(began):
+    watch = Watch()
+    watch.until(watch.user.window.windowHandle().isExposed)
+    print(time.time() - float(began))
+
+
+def warm_up():
+    print("ready {:.1f} s after the window, longest stall {:.0f} ms".format(*Watch().warm()))
+
+
+def drag():
+    watch = Watch()
+    watch.warm()
+    user = watch.user
+    watch.until(action=lambda: user.click(user.window.welcome.examples["spline-cox"]))
+    watch.until(action=lambda: user.click(user.window.model.terms.detail("age")))
+    editor, times = user.dialog, []
+    for step in range(60):
+        shown, started = editor.shown, time.perf_counter()
+        editor.plot.dragged.emit(1, 40 + step / 5)
+        watch.until(lambda: editor.shown is not shown)  # noqa: B023
+        editor.plot.viewport().repaint()
+        times.append(1000 * (time.perf_counter() - started))
+    print(f"Knot drag on gbsg, to the repainted curve: median {sorted(times)[30]:.0f} ms, longest {max(times):.0f} ms")
+
+
+def jobs(data):
+    from prognosa_models.analyses.bootstrap import Bootstrap
+    from prognosa_models.analyses.predict import Predict
+    from prognosa_models.project.plan import Item
+    from tests.benchmarks.cohorts import TERMS
+
+    watch = Watch()
+    watch.warm()
+    user, session, model = watch.user, watch.session, "Model 1"
+
+    def edit(**changes):
+        session.edit(
+            session.project.with_item(Item("model", model), session.project.plan.model[model].changed(**changes)), ""
+        )
+
+    user.will_choose(data)
+    watch.report("preview", lambda: user.tool("data"))
+    watch.report("import", lambda: user.click(user.dialog.go))
+    watch.report("sort the grid", lambda: user.click(user.window.data_view.grid.horizontalHeader().viewport()))
+    watch.report("choose the model", lambda: edit(time="days", event="status", event_value="1", terms=TERMS))
+    watch.report("fit", lambda: user.click(user.window.model.fit))
+    watch.report("bootstrap, 40 resamples", lambda: session.analyse(Bootstrap(model=model, resamples=40)))
+    watch.report("predict", lambda: session.analyse(Predict(model=model, data=Path(data).stem, horizon=1825)))
+    user.will_choose(path := Path(data).with_suffix(".prognosa"))
+    watch.report("save", lambda: user.tool("save"))
+    watch.report("open", lambda: user.program.files.open(path))
+    waits = []
+    for delay in (0.05, 0.2, 0.4, 0.7, 1.0, 1.5, 2.5):
+        watch.until(action=lambda: edit(event_label=str(time.time())))
+        session.analyse(Bootstrap(model=model, resamples=100_000), "long")
+        end = time.perf_counter() + delay
+        watch.until(lambda: time.perf_counter() > end)  # noqa: B023
+        waits.append(watch.until(action=lambda: user.click(next(iter(user.window.tasks.rows.values())).cancel))[0])
+    print(f"  cancel, until the thread has ended: longest {max(waits):.2f} s")
+
+
+if __name__ == "__main__":
+    {"start": start, "warm-up": warm_up, "drag": drag, "jobs": jobs}[sys.argv[1]](*sys.argv[2:])
+    sys.stdout.flush()
+    os._exit(0)
