@@ -38,7 +38,15 @@ def runner(plan, **tables):
 def cox(terms, **options):
     """A model of the data set `development`. A term may be just a name."""
     terms = [{"variable": term} if isinstance(term, str) else term for term in terms]
-    return {"data": "development", "time": "time", "event": "status", "event_value": 1, "terms": terms, **options}
+    return {
+        "kind": "cox",
+        "data": "development",
+        "time": "time",
+        "event": "status",
+        "event_value": 1,
+        "terms": terms,
+        **options,
+    }
 
 
 def spline(variable, knots=4, **settings):
@@ -71,7 +79,7 @@ def bootstrap(columns, terms, resamples=50, seed=1, **options):
 
 def develop(columns, terms, **options):
     """The fitted model with its cohort, for tests of what no result table shows."""
-    return runner({"model": {"model": cox(terms, **options)}}, development=columns).development("model", silent)
+    return runner({"model": {"model": cox(terms, **options)}}, development=columns).development("model", silent).fitting
 
 
 def source(columns):

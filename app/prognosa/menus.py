@@ -1,5 +1,7 @@
 """What the window can be told to do, and where each command is found."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -30,8 +32,9 @@ def make_actions(window: "MainWindow") -> Actions:
     def has_data() -> bool:
         return bool(session.project.plan.data)
 
-    def has_model() -> bool:
-        return bool((model := session.selected("model")) and session.project.plan.model[model].terms)
+    def has_model(kinds: Collection[str]) -> bool:
+        recipe = session.context().recipe
+        return bool(recipe and recipe.terms and recipe.kind in kinds)
 
     about = tr("Prognosa {version}\n\nBuild and validate clinical prediction models, offline.", version=__version__)
     log_folder = QUrl.fromLocalFile(program.log.parent)
@@ -66,14 +69,15 @@ def make_actions(window: "MainWindow") -> Actions:
         commands[code] = Command(
             name, partial(program.set_language, code), checked=partial(code.__eq__, current_language())
         )
-    toolbar = {"bootstrap": ("validate", tr("Validate")), "predict": ("predict", tr("Predict"))}
     for kind, analysis in ANALYSES.items():
-        symbol, short = toolbar.get(kind, ("", ""))
-        enabled = has_model if analysis.of_model() else has_data
+        enabled = partial(has_model, analysis.kinds) if analysis.of_model() else has_data
         commands[kind] = Command(
-            f"{analysis.title}…", partial(window.new_analysis, analysis), symbol, "", enabled, analysis.help, short
+            f"{analysis.title}…", partial(window.new_analysis, analysis), enabled=enabled, help=analysis.help
         )
-    commands["fit"] = Command(tr("Fit model"), window.model.fit_model, "run", "Ctrl+Return", has_model)
+    commands["fit"] = replace(
+        commands["fit"], text=tr("Fit model"), run=window.model.fit_model, icon="run", keys="Ctrl+Return"
+    )
+    commands["bootstrap"] = replace(commands["bootstrap"], icon="validate", short=tr("Validate"))
     return Actions(window, commands)
 
 
@@ -82,12 +86,16 @@ def add_menus(window: "MainWindow", actions: Actions) -> None:
         for id in ids:
             menu.addSeparator() if id is LINE else menu.addAction(actions[id])
 
+    def of(menu: str) -> list[str]:
+        return [kind for kind, analysis in ANALYSES.items() if analysis.menu == menu]
+
     def add_menu_button(text: str, symbol: str, ids: list[str]) -> None:
         action = toolbar.addAction(icon(symbol), text)
         action.setMenu(menu := QMenu(toolbar, toolTipsVisible=True))
         fill(menu, *ids)
         action.setEnabled(False)
-        actions[ids[0]].enabledChanged.connect(action.setEnabled)
+        for id in ids:
+            actions[id].enabledChanged.connect(lambda: action.setEnabled(any(actions[id].isEnabled() for id in ids)))
         if isinstance(button := toolbar.widgetForAction(action), QToolButton):
             button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
 
@@ -98,8 +106,6 @@ def add_menus(window: "MainWindow", actions: Actions) -> None:
         if recent.isEmpty():
             recent.addAction(tr("None")).setEnabled(False)
 
-    of_data = [kind for kind, analysis in ANALYSES.items() if not analysis.of_model()]
-    of_models = [kind for kind in ANALYSES if kind not in of_data]
     bar = window.menuBar()
     file = bar.addMenu(tr("&File"))
     fill(file, "new", "data", "paste", "open")
@@ -107,7 +113,22 @@ def add_menus(window: "MainWindow", actions: Actions) -> None:
     recent.aboutToShow.connect(list_recent)
     fill(file, LINE, "save", "save_as", LINE, "quit")
     fill(bar.addMenu(tr("&Edit")), "undo", "redo")
-    fill(bar.addMenu(tr("&Analyse")), *of_data, LINE, "model", *of_models, LINE, "update")
+    analyse = bar.addMenu(tr("&Analyse"))
+    analyse.setToolTipsVisible(True)
+    fill(
+        analyse,
+        *of("describe"),
+        LINE,
+        "model",
+        "fit",
+        *of("examine"),
+        LINE,
+        *of("validate"),
+        LINE,
+        *of("use"),
+        LINE,
+        "update",
+    )
     view = bar.addMenu(tr("&View"))
     view.addActions([dock.toggleViewAction() for dock in window.docks.values()])
     fill(view, "reset", LINE, "dark", LINE, *LANGUAGES)
@@ -119,6 +140,9 @@ def add_menus(window: "MainWindow", actions: Actions) -> None:
     toolbar.setIconSize(QSize(18, 18))
     toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     fill(toolbar, "data")
-    if of_data:
-        add_menu_button(tr("Describe"), "describe", of_data)
-    fill(toolbar, "model", "bootstrap", "predict", LINE, "update", LINE, "save", "undo", "redo")
+    add_menu_button(tr("Describe"), "describe", of("describe"))
+    fill(toolbar, "model")
+    add_menu_button(tr("Examine"), "examine", of("examine"))
+    fill(toolbar, "bootstrap")
+    add_menu_button(tr("Predict"), "predict", of("use"))
+    fill(toolbar, LINE, "update", LINE, "save", "undo", "redo")

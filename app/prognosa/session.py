@@ -11,11 +11,13 @@ from PySide6.QtCore import QObject, Signal
 
 from prognosa.jobs import Job, Jobs
 from prognosa_models.analyses.base import Analysis, Context
-from prognosa_models.messages import InputError, Text, msg
+from prognosa_models.messages import InputError, Remedy, Text
+from prognosa_models.modelling.recipe import revised
 from prognosa_models.progress import Progress
 from prognosa_models.project.plan import Item
 from prognosa_models.project.project import Project, Stored
 from prognosa_models.project.runner import Prepared, Runner
+from prognosa_widgets.docks.model import fit_of
 from prognosa_widgets.workspace import State
 
 T = TypeVar("T")
@@ -55,7 +57,7 @@ class Session(QObject):
         self._runner = Runner(project)
         self._prepared: dict[str, Prepared] = {}
         self._preparing: dict[str, str] = {}
-        self._failures: dict[str, Text] = {}
+        self._failures: dict[str, InputError] = {}
         items = [*project.plan.items()]
         self._adopt(project, next((item for item in items if item.section == "analysis"), items[0] if items else None))
 
@@ -132,7 +134,7 @@ class Session(QObject):
             return "current"
         return "failed" if key in self._failures else "outdated" if analysis in self.project.results else "idle"
 
-    def failure(self, analysis: str) -> Text | None:
+    def failure(self, analysis: str) -> InputError | None:
         return self._failures.get(self.project.key(Item("analysis", analysis))) if analysis else None
 
     @property
@@ -150,6 +152,13 @@ class Session(QObject):
         if not self.project.is_current(item.name):
             self.run(item.name)
 
+    def apply(self, remedy: Remedy) -> None:
+        if (model := self.selected("model")) is None:
+            return
+        recipe = revised(self.project.plan.model[model], **remedy.changes)
+        self.edit(self.project.with_item(Item("model", model), recipe), remedy.label)
+        self.run(*(name for name in self.due if name == fit_of(self, model) or self.selection == ("analysis", name)))
+
     def run(self, *analyses: str) -> None:
         for name in analyses:
             if (key := self.project.key(Item("analysis", name))) not in self._running:
@@ -164,9 +173,9 @@ class Session(QObject):
 
     def _failed(self, key: str, error: Exception) -> None:
         if isinstance(error, InputError):
-            self._failures[key] = error.message
+            self._failures[key] = error.with_traceback(None)
         else:
-            self._failures[key] = msg("An unexpected error stopped this analysis.")
+            self._failures[key] = InputError("An unexpected error stopped this analysis.")
             self.trouble.emit(error)
 
     def _jobs_changed(self) -> None:

@@ -81,11 +81,19 @@ def render(value: object, language: Language | None = None) -> str:
 
 
 def _filled(placeholder: re.Match[str], text: str) -> str:
-    """Chinese templates leave spaces for a name in Latin letters. Between two Chinese characters they would be wrong."""
+    """Chinese templates leave spaces for a name in Latin letters, which are wrong between two Chinese characters."""
     template, (start, end) = placeholder.string, placeholder.span()
     before = "" if _CHINESE.fullmatch(template[:start][-1:] + text[:1]) else placeholder[1]
     after = "" if _CHINESE.fullmatch(text[-1:] + template[end:][:1]) else placeholder[3]
     return before + text + after
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A change to a model's recipe that the window offers as a button."""
+
+    label: Message
+    changes: Mapping[str, object]
 
 
 class InputError(Exception):
@@ -95,6 +103,7 @@ class InputError(Exception):
         super().__init__(template)
         self.message = Message(template, arguments)
         self.field: str | None = None
+        self.remedy: Remedy | None = None
 
     def about(self, field: str) -> "InputError":
         """Name the option at fault, so that a form can show the message beside it."""

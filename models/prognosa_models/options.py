@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from prognosa_models.messages import Message, msg
+from prognosa_models.messages import InputError, Message, msg
 
 
 class Options(BaseModel):
@@ -33,10 +33,11 @@ class Shown:
     """One sentence."""
     choices: Mapping[str, Message] | None = None
     """The label of each value of a `Literal` field."""
-    picks: Literal["data", "model", "column", "level"] | None = None
+    picks: Literal["data", "model", "column", "level", "term"] | None = None
     """The value names one of these."""
     of: str | None = None
-    """The sibling field that names the data set whose columns, or the column whose levels, are offered."""
+    """The sibling field that names the data set or model whose columns or terms, or the column whose levels, are
+    offered. Without it, terms are those of the options themselves."""
     kinds: tuple[str, ...] = ()
     """The kinds of column to offer, or "number" for any that holds numbers. Empty offers all."""
     when: tuple[str, tuple[object, ...]] | None = None
@@ -78,3 +79,11 @@ def explain(error: ValidationError) -> tuple[tuple[str | int, ...], Message]:
     else:
         message = msg("“{value}” is not allowed here.", value=str(fault["input"])[:60])
     return fault["loc"], message
+
+
+def refusal_of(error: InputError | ValidationError) -> InputError:
+    """Either way in which options are refused, as one that a form can show beside its field."""
+    if isinstance(error, InputError):
+        return error
+    location, cause = explain(error)
+    return InputError("{cause}", cause=cause).about(str(location[0]))

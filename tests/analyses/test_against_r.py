@@ -39,7 +39,7 @@ def test_fit(name):
         "chi2": tests["chi2"],
         "nonlinear_chi2": tests["nonlinear_chi2"][0],
         "values": ratios["value"][:2],
-        "log_ratio": ratios["log_estimate"][:2],
+        "log_ratio": ratios["linear"][:2],
         "log_ratio_se": ratios["se"][:2],
         "proportional_hazards": tables["proportional_hazards"].columns["chi2"],
     }

@@ -78,8 +78,7 @@ class Bench:
 
     def fit(self):
         def fit_and_c(runner):
-            development = runner.development("m", silent)
-            return development.pairs.estimate(development.solution.eta)
+            return runner.development("m", silent).fitting.concordance()
 
         data = self.cohort(1_000_000)
         plan = write_plan(data, {"fit": {}})

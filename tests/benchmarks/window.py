@@ -82,7 +82,7 @@ def drag():
 
 def jobs(data):
     from prognosa_models.analyses.bootstrap import Bootstrap
-    from prognosa_models.analyses.predict import Predict
+    from prognosa_models.analyses.using.predict import Predict
     from prognosa_models.project.plan import Item
     from tests.benchmarks.cohorts import TERMS
 

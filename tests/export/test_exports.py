@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from prognosa_models.analyses.base import Numbers, Result
-from prognosa_models.analyses.fit import Fit
+from prognosa_models.analyses.fit.analysis import Fit
 from prognosa_models.document import formats
 from prognosa_models.document.axes import linear_axis, ratio_axis
 from prognosa_models.document.blocks import Document, Table

@@ -63,6 +63,7 @@ class User:
 
     def menu(self, id):
         action = self.window.commands[id]
+        assert action.isEnabled()
         menu = next(owner for owner in action.associatedObjects() if isinstance(owner, QMenu))
         self.pick(menu, action.text())
 
@@ -116,6 +117,11 @@ class User:
         self.click(table.viewport(), QPoint(50, table.visualItemRect(item).center().y()))
         if form:
             self.choose(table.itemWidget(table.rows[name], 1), form)
+
+    def model_tab(self, page):
+        dock = self.window.model
+        self.click(dock.tabs.tabBar(), dock.tabs.tabBar().tabRect([*dock.forms].index(page)).center())
+        return dock.forms[page]
 
     def select(self, section, name):
         tree = self.window.project

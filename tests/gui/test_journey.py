@@ -48,7 +48,7 @@ def test_the_journey_gives_the_numbers_of_the_command_line(start, tmp_path, lang
     user.click(user.dialog.next)
     assert "1,000" in user.dialog.summary.text()
     user.click(user.dialog.next)
-    user.tool("predict")
+    user.menu("predict")
     user.fill(user.dialog.checked.form, horizon="1825")
     user.click(user.dialog.go)
 
@@ -124,10 +124,10 @@ def test_groups_with_typed_cuts_and_a_reference(gbsg):
 
 
 def test_advanced_options_reach_the_fit(example):
-    example.fill(example.window.model.advanced, ties="Breslow", strata="meno")
+    example.fill(example.model_tab("advanced"), ties="Breslow", strata="meno")
     example.click(example.window.model.fit)
     facts = example.session.project.results["Fit"].result.facts
-    assert (facts.ties, facts.roles["strata"]) == ("breslow", "meno")
+    assert (facts.recipe.ties, facts.recipe.strata) == ("breslow", "meno")
 
 
 def test_a_third_status_value_must_be_explained_before_fitting(gbsg):
@@ -141,7 +141,7 @@ def test_a_third_status_value_must_be_explained_before_fitting(gbsg):
 
 
 def test_a_horizon_in_the_wrong_unit_is_refused_beside_its_field(example):
-    example.tool("predict")
+    example.menu("predict")
     form = example.dialog.checked.form
     example.fill(form, horizon="5")
     assert "before the first event, at 72 days" in form.fields["horizon"].problem.text()

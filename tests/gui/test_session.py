@@ -12,7 +12,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from prognosa_models.analyses.bootstrap import Bootstrap
-from prognosa_models.analyses.fit import Fit
+from prognosa_models.analyses.fit.analysis import Fit
 from prognosa_resources import EXAMPLES
 from prognosa_widgets.theme import DARK, colours
 from tests.gui.driver import LEFT

@@ -21,7 +21,7 @@ def resampled(kind, seed):
 
 def newton(development, z, counts):
     try:
-        return maximise(development.likelihood, z, development.offset, counts)
+        return maximise(development.cohort.likelihood, z, development.cohort.working_offset, counts)
     except NotEstimable as fault:
         return fault.failure
 
@@ -33,10 +33,14 @@ def distance(coefficients, solution):
 
 
 def compare(development, counts):
-    z, full, everyone = development.design.z, development.solution, np.ones(counts.shape)
-    predictors, failures = Refitter.of(development.likelihood, z, development.offset, full).refit(counts, silent)
+    z, full, everyone = development.whitened.z, development.solution, np.ones(counts.shape)
+    predictors, failures = Refitter.of(development.cohort.likelihood, z, development.cohort.working_offset, full).refit(
+        counts, silent
+    )
     information = full.coefficients @ full.information @ full.coefficients
-    slopes = calibration_slopes(development.likelihood, predictors, development.offset, everyone, information, silent)
+    slopes = calibration_slopes(
+        development.cohort.likelihood, predictors, development.cohort.working_offset, everyone, information, silent
+    )
     for sample, predictor in enumerate(predictors):
         expected = newton(development, z, counts[sample])
         if isinstance(expected, str):
@@ -70,7 +74,7 @@ def test_cohorts_in_which_a_step_goes_far_astray(kind, seed):
 
 def has_an_estimate(development, counts):
     """It exists unless some direction ranks no death below anyone in its risk set."""
-    follow_up, z = development.cohort.follow_up, development.design.z
+    follow_up, z = development.cohort.follow_up, development.whitened.z
     deaths = np.flatnonzero(follow_up.event & (counts > 0))
     when, entry = follow_up.time[deaths, None], -1 if follow_up.entry is None else follow_up.entry
     at_risk = (follow_up.stratum == follow_up.stratum[deaths, None]) & (entry < when) & (when <= follow_up.time)
@@ -89,5 +93,5 @@ def has_an_estimate(development, counts):
 )
 def test_newton_finds_an_estimate_exactly_when_there_is_one(kind, seed):
     development, counts = resampled(kind, seed)
-    found = [not isinstance(newton(development, development.design.z, sample), str) for sample in counts]
+    found = [not isinstance(newton(development, development.whitened.z, sample), str) for sample in counts]
     assert found == [has_an_estimate(development, sample) for sample in counts]

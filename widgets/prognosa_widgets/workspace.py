@@ -7,7 +7,7 @@ from typing import Literal, Protocol, TypeVar
 from PySide6.QtCore import QObject
 
 from prognosa_models.analyses.base import Analysis
-from prognosa_models.messages import InputError, Message, Text, msg
+from prognosa_models.messages import InputError, Message, Remedy, Text, msg
 from prognosa_models.progress import Progress
 from prognosa_models.project.plan import Item
 from prognosa_models.project.project import Project
@@ -44,7 +44,10 @@ class Workspace(Protocol):
 
     def state(self, analysis: str) -> State: ...
 
-    def failure(self, analysis: str) -> Text | None: ...
+    def failure(self, analysis: str) -> InputError | None: ...
+
+    def apply(self, remedy: Remedy) -> None:
+        """Change the selected model, and run the selected analysis again."""
 
     def run(self, *analyses: str) -> None: ...
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from prognosa_models.data.dataset import Dataset
 from prognosa_models.document.blocks import Document
 from prognosa_models.messages import Message, Text
 from prognosa_models.modelling.development import Development
-from prognosa_models.modelling.recipe import CoxRecipe
+from prognosa_models.modelling.recipe import Kind, Recipe
 from prognosa_models.options import Options, shown_fields
 from prognosa_models.progress import Progress
 from prognosa_models.stats.arrays import Floats
@@ -82,7 +82,7 @@ class Context:
     data: str
     dataset: Dataset | None
     model: str | None
-    recipe: CoxRecipe | None
+    recipe: Recipe | None
 
 
 class Analysis(Options):
@@ -91,6 +91,9 @@ class Analysis(Options):
     title: ClassVar[Message]
     help: ClassVar[Message]
     facts: ClassVar[type[Options]]
+    menu: ClassVar[Literal["describe", "fit", "examine", "validate", "use"]] = "describe"
+    kinds: ClassVar[tuple[Kind, ...]] = ("cox", "logistic", "linear")
+    """Of the models that it is for."""
     kind: str
 
     @classmethod
@@ -103,6 +106,11 @@ class Analysis(Options):
         """The values that a new form starts with: whatever the context, or its model, has under the same name."""
         known = {**dict(context.recipe or ()), "data": context.data, "model": context.model}
         return {name: known[name] for name in shown_fields(cls) if known.get(name) is not None}
+
+    @classmethod
+    def inapplicable(cls, recipe: Recipe) -> list[str]:
+        """The fields to hide for this model."""
+        return [name for name in ("horizon", "horizons") if recipe.kind != "cox"]
 
     def check(self, inputs: Inputs, progress: Progress) -> Sequence[Text]:
         """For the form, before Run: raise what would stop `compute`, or return what helps to fill it in."""

@@ -7,25 +7,29 @@ import numpy as np
 from pydantic import Field
 
 from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
+from prognosa_models.analyses.fit.reading import size_ratio
 from prognosa_models.document import formats as f
 from prognosa_models.document.axes import linear_axis
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
-from prognosa_models.document.figures import Figure, Line, Panel, Rectangles
-from prognosa_models.messages import InputError, Text, msg
-from prognosa_models.modelling.faults import culprits
+from prognosa_models.document.figures import Figure, Line, Panel
+from prognosa_models.document.plots import bars
+from prognosa_models.messages import InputError, Remedy, Text, msg, plural
 from prognosa_models.modelling.outcome import Outcome
+from prognosa_models.modelling.recipe import METHODS, Recipe
+from prognosa_models.modelling.resampled import NESTED_RESAMPLES, Optimism, Repeater
 from prognosa_models.options import Options, Shown
 from prognosa_models.progress import Progress, part
-from prognosa_models.stats.optimism import MEASURES, Optimism, canonical_units, estimate_optimism
 from prognosa_models.stats.regression import Failure
 from prognosa_models.stats.resampling import bootstrap_counts
 
 _FEWEST_USABLE = 10
-_MEASURE_NAMES = {
+_MEASURE_NAMES: dict[str, Text] = {
     "c": msg("C statistic"),
     "dxy": msg("Somers' Dxy"),
+    "r2": "R²",
     "calibration_slope": msg("Calibration slope"),
     "nagelkerke_r2": msg("Nagelkerke R²"),
+    "mse": msg("Mean squared error"),
 }
 _FAILURES = {
     "no_events": msg("No events were drawn"),
@@ -43,8 +47,8 @@ class Unusable(Options):
 
 class BootstrapFacts(Options):
     outcome: Outcome
+    recipe: Recipe
     seed: int
-    cluster: str | None
     unusable: tuple[Unusable, ...]
 
 
@@ -55,6 +59,7 @@ class Bootstrap(Analysis):
         "resample than on the original patients is the optimism, which is taken off the apparent performance."
     )
     facts = BootstrapFacts
+    menu = "validate"
 
     kind: Literal["bootstrap"] = "bootstrap"
     model: Annotated[str, Shown(msg("Model"), msg("The model to validate."), picks="model")]
@@ -70,14 +75,9 @@ class Bootstrap(Analysis):
     ] = 1
 
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
-        cohort = inputs.development(self.model, progress).cohort
-        text = msg(
-            "Rows: {n}. Events: {events}. Parameters: {count}.",
-            n=len(cohort),
-            events=cohort.events,
-            count=cohort.parameters,
-        )
-        return [text]
+        cohort = inputs.development(self.model, progress).candidates
+        ratio = size_ratio(cohort.recipe.kind, cohort.effective_size, cohort.candidate_parameters)
+        return [msg("{rows}; {ratio}.", rows=plural("{n} row", "{n} rows", len(cohort)), ratio=ratio)]
 
     def outline(self) -> list[Text]:
         """What will run, step by step."""
@@ -88,38 +88,25 @@ class Bootstrap(Analysis):
                 count=self.resamples,
                 seed=str(self.seed),
             ),
-            msg("Fit the model again to each, and test it on that resample and on the original patients."),
-            msg("Report the apparent value, the optimism and the corrected value of C, the calibration slope and R²."),
+            msg(
+                "Build the model again in each, with any selection or shrinkage, and test it there and on the original patients."
+            ),
+            msg("Report the apparent value, the optimism and the corrected value of each measure."),
         ]
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[BootstrapFacts]:
         # One fit costs about as much as ten resamples.
         fitting = 10 / (10 + self.resamples)
         development = inputs.development(self.model, part(progress, 0, fitting))
-        cohort, design, solution = development.cohort, development.design, development.solution
-        follow_up, unit = cohort.follow_up, cohort.cluster
-        if unit is None:
-            unit = canonical_units(
-                follow_up.time, follow_up.event.astype(float), solution.eta.round(8), follow_up.weight
-            )
-        progress(fitting)
-        found = estimate_optimism(
-            development.likelihood,
-            development.pairs,
-            design.z,
-            development.offset,
-            solution,
-            lambda resamples: bootstrap_counts(self.seed, resamples, unit),
-            self.resamples,
-            part(progress, fitting, 1),
+        cohort = development.candidates
+        units = cohort.units
+        found = Repeater(cohort, development.fitting).optimism(
+            lambda which: bootstrap_counts(self.seed, which, units), self.resamples, part(progress, fitting, 1)
         )
-        reasons = Counter(
-            (fault.failure, tuple(culprits(cohort, fault.failure, design.transform @ fault.direction)))
-            for fault in found.failures
-        )
+        titles = {block.id: block.title if isinstance(block.title, str) else block.id for block in cohort.design.blocks}
         unusable = tuple(
-            Unusable(failure=failure, predictors=tuple(cohort.terms[at].title for at in terms), resamples=count)
-            for (failure, terms), count in reasons.most_common()
+            Unusable(failure=fault.failure, predictors=tuple(titles[id] for id in fault.blocks), resamples=count)
+            for fault, count in Counter(found.faults).most_common()
         )
         if len(found.test) < _FEWEST_USABLE:
             raise InputError(
@@ -128,46 +115,63 @@ class Bootstrap(Analysis):
                 total=self.resamples,
                 names=unusable[0].predictors or _FAILURES[unusable[0].failure],
             )
-        counts = {"n": len(cohort), "events": cohort.events, "resamples": self.resamples}
-        counts |= {"usable": len(found.test), "unusable": len(found.failures)}
+        counts = {"n": len(cohort), "events": cohort.events, "resamples": self.resamples, "usable": len(found.test)}
+        counts |= {"unusable": len(found.faults), "empty": int(np.isnan(found.test[:, 1]).sum())}
         tables = {"performance": _performance(found), "summary": Numbers.of([*counts], value=[*counts.values()])}
-        for column, measure in enumerate(MEASURES[:2]):
+        for column, measure in enumerate(found.measures[:2]):
             values = found.apparent[column] - (found.training - found.test)[:, column]
-            heights, edges = np.histogram(values, 25, tuple(np.quantile(values, [0.002, 0.998])))
-            tables[f"histogram:{measure}"] = Numbers.of(left=edges[:-1], right=edges[1:], count=heights)
-        cluster = development.recipe.cluster
+            if len(values := values[np.isfinite(values)]):
+                heights, edges = np.histogram(values, 25, tuple(np.quantile(values, [0.002, 0.998])))
+                tables[f"histogram:{measure}"] = Numbers.of(left=edges[:-1], right=edges[1:], count=heights)
         return Result(
-            BootstrapFacts(outcome=cohort.outcome, seed=self.seed, cluster=cluster, unusable=unusable), tables
+            BootstrapFacts(outcome=cohort.outcome, recipe=cohort.recipe, seed=self.seed, unusable=unusable), tables
         )
 
     @staticmethod
     def present(result: Result[BootstrapFacts]) -> Document:
-        facts, performance = result.facts, result.tables["performance"]
-        total, usable, unusable = (
-            int(result.tables["summary"][row]["value"]) for row in ("resamples", "usable", "unusable")
+        facts, performance, summary = result.facts, result.tables["performance"], result.tables["summary"]
+        total, usable, unusable, empty = (
+            int(summary[row]["value"]) for row in ("resamples", "usable", "unusable", "empty")
         )
+        measures = performance.ids or ()
+
+        def style(measure: str) -> f.Format:
+            return f.significant if measure == "mse" else f.three
 
         def corrected(measure: str) -> Text:
             row = performance[measure]
-            return f.interval(row["corrected"], row["lower"], row["upper"], f.three)
+            return f.interval(row["corrected"], row["lower"], row["upper"], style(measure))
 
         slope = performance["calibration_slope"]["corrected"]
         text = msg(
-            "In new patients from the same population, expect a C statistic of {corrected}, against the apparent "
+            "In new patients from the same population, expect {measure} = {corrected}, against the apparent "
             "{apparent}, and a calibration slope of {slope}.",
-            corrected=corrected("c"),
-            apparent=f.three(performance["c"]["apparent"]),
+            measure="C" if "c" in measures else "R²",
+            corrected=corrected(measures[0]),
+            apparent=f.three(performance[measures[0]]["apparent"]),
             slope=corrected("calibration_slope"),
         )
         blocks: list[Block] = [Paragraph(text)]
         if slope < 0.9:
             text = msg(
-                "A slope below 0.9 points to overfitting: high risks will be too high and low risks too low. The lower "
-                "it is, the more even these corrected values flatter the model. Consider fewer parameters."
+                "A slope below 0.9 points to overfitting: high predictions will be too high and low ones too low. The "
+                "lower it is, the more even these corrected values flatter the model. Consider fewer parameters."
             )
             blocks.append(Paragraph(text, "warning"))
-        else:
-            blocks.append(Paragraph(msg("A slope of 0.9 or more suggests little overfitting.")))
+            if facts.recipe.applies("shrinkage") and not facts.recipe.shrinkage and not facts.recipe.varying_terms:
+                blocks.append(Remedy(msg("Shrink the coefficients"), {"shrinkage": True}))
+        elif slope > 1.1:
+            blocks.append(
+                Paragraph(msg("A slope above 1.1 means that the predictions are shrunk too far towards the mean."))
+            )
+        elif np.isfinite(slope):
+            blocks.append(Paragraph(msg("A slope near 1 suggests little overfitting.")))
+        if empty:
+            text = msg(
+                "{count} resamples kept no predictor. They count as predicting at chance, and have no slope.",
+                count=empty,
+            )
+            blocks.append(Paragraph(text, "warning"))
         if unusable:
             text = msg(
                 "{unusable} of the {total} resamples could not be used; the reasons are listed below. Where they are "
@@ -188,10 +192,11 @@ class Bootstrap(Analysis):
                 "approximate, and too favourable where overfitting is heavy."
             ),
             msg(
-                "Simulation error of the corrected C: {error}.",
-                error=f.significant(performance["c"]["simulation_se"], 1),
+                "Simulation error of the first corrected value: {error}.",
+                error=f.significant(performance.at(0)["simulation_se"], 1),
             ),
-            *[msg("Whole clusters of {name} were resampled.", name=facts.cluster)] * bool(facts.cluster),
+            *_repeated(facts.recipe),
+            *[msg("Whole clusters of {name} were resampled.", name=facts.recipe.cluster)] * bool(facts.recipe.cluster),
         ]
         headings = (
             msg("Measure"),
@@ -202,11 +207,10 @@ class Bootstrap(Analysis):
             msg("Corrected (95% CI)"),
         )
         rows = (
-            [name, *(f.three(performance[id][c]) for c in columns), corrected(id)]
-            for id, name in _MEASURE_NAMES.items()
+            [_MEASURE_NAMES[id], *(style(id)(performance[id][c]) for c in columns), corrected(id)] for id in measures
         )
         blocks.append(Table.of("performance", msg("Performance corrected for optimism"), headings, rows, notes=notes))
-        panels = tuple(_spread(result, measure) for measure in MEASURES[:2])
+        panels = tuple(_spread(result, measure) for measure in measures if f"histogram:{measure}" in result.tables)
         note = msg("Bars show the apparent value less the optimism of each resample.")
         blocks.append(Figure("resamples", msg("Spread over the resamples"), panels, 2, (note,)))
         if unusable:
@@ -225,12 +229,26 @@ class Bootstrap(Analysis):
         return Document(msg("Bootstrap validation of the model for {event}", event=facts.outcome.name), tuple(blocks))
 
 
+def _repeated(recipe: Recipe) -> list[Text]:
+    steps: list[Text] = [msg("the choice of forms")] * any(term.form == "auto" for term in recipe.terms)
+    steps += [METHODS[recipe.method]] * (recipe.method != "likelihood")
+    steps += [msg("the choice of the penalty")] * recipe.applies("folds")
+    steps += [msg("shrinkage, from {count} resamples of its own", count=NESTED_RESAMPLES)] * recipe.shrinkage
+    return [msg("Repeated in each resample: {steps}.", steps=steps)] * bool(steps)
+
+
 def _performance(found: Optimism) -> Numbers:
     rows = []
     for measure in _MEASURE_NAMES:
-        column = MEASURES.index("c" if measure == "dxy" else measure)
-        values = (found.apparent[column], found.training[:, column], found.test[:, column])
+        if (source := "c" if measure == "dxy" else measure) not in found.measures:
+            continue
+        column = found.measures.index(source)
+        known = np.isfinite(found.test[:, column])
+        values = (found.apparent[column], found.training[known, column], found.test[known, column])
         apparent, training, test = (2 * value - 1 if measure == "dxy" else value for value in values)
+        if known.sum() < 2:
+            rows.append((measure, {"apparent": apparent}))
+            continue
         optimism = training - test
         lower, upper = np.quantile(apparent - optimism, [0.025, 0.975])
         row = {"apparent": apparent, "training": training.mean(), "test": test.mean(), "optimism": optimism.mean()}
@@ -240,14 +258,14 @@ def _performance(found: Optimism) -> Numbers:
 
 
 def _spread(result: Result[BootstrapFacts], measure: str) -> Panel:
-    bars, row = result.tables[f"histogram:{measure}"].columns, result.tables["performance"][measure]
-    top, gap = bars["count"].max() * 1.05, 0.06 * (bars["right"] - bars["left"])
+    spread, row = result.tables[f"histogram:{measure}"].columns, result.tables["performance"][measure]
+    top = spread["count"].max() * 1.05
     marks = (
-        Rectangles(bars["left"] + gap, bars["right"] - gap, 0 * gap, bars["count"]),
+        bars(spread),
         Line([row["corrected"]] * 2, [0, top], 0, label=msg("Corrected")),
         Line([row["apparent"]] * 2, [0, top], 1, dashed=True, label=msg("Apparent")),
     )
     x = linear_axis(
-        min(bars["left"][0], row["apparent"]), max(bars["right"][-1], row["apparent"]), _MEASURE_NAMES[measure]
+        min(spread["left"][0], row["apparent"]), max(spread["right"][-1], row["apparent"]), _MEASURE_NAMES[measure]
     )
     return Panel(x, linear_axis(0, top, msg("Resamples"), margin=0), marks, height=50)

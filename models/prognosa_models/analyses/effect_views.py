@@ -1,4 +1,4 @@
-"""How the effects of a model's terms are labelled and drawn, in results and in the term editor alike."""
+"""How the effects of a model's terms are named and drawn, in every result and in the term editor."""
 
 from collections.abc import Mapping
 
@@ -8,39 +8,88 @@ from prognosa_models.analyses.base import Numbers
 from prognosa_models.document import formats
 from prognosa_models.document.axes import linear_axis
 from prognosa_models.document.figures import Mark, Panel, Points
-from prognosa_models.document.plots import ratio_curve, shortened, with_unit
+from prognosa_models.document.plots import effect_curve, shortened, with_unit
 from prognosa_models.messages import Message, Text, msg
-from prognosa_models.modelling.effects import curve_values, ratios
+from prognosa_models.modelling.effects import contrast, curve_values
 from prognosa_models.modelling.fitted import FittedModel
+from prognosa_models.modelling.outcome import Outcome
+from prognosa_models.modelling.recipe import Kind
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.stats.arrays import Floats
 
-RATIO_AXIS = msg("Hazard ratio (95% CI)")
+MODEL_NAMES: dict[Kind, Message] = {
+    "cox": msg("Cox model"),
+    "logistic": msg("Logistic model"),
+    "linear": msg("Linear model"),
+}
+EFFECT_TABLES: dict[Kind, str] = {"cox": "hazard_ratios", "logistic": "odds_ratios", "linear": "differences"}
+EFFECT_NAMES: dict[Kind, Message] = {
+    "cox": msg("Hazard ratio"),
+    "logistic": msg("Odds ratio"),
+    "linear": msg("Difference"),
+}
+
+
+def is_ratio(outcome: Outcome) -> bool:
+    return outcome.kind != "linear"
+
+
+def effect_heading(outcome: Outcome, limits: bool = True) -> Text:
+    name = EFFECT_NAMES[outcome.kind]
+    name = msg("{name}, {unit}", name=name, unit=outcome.outcome_unit) if outcome.outcome_unit else name
+    return msg("{name} (95% CI)", name=name) if limits else name
+
+
+def effect_format(outcome: Outcome) -> formats.Format:
+    return formats.ratio if is_ratio(outcome) else formats.measurement
+
+
+def effect_text(outcome: Outcome, row: Mapping[str, float]) -> Text:
+    return formats.interval(row["estimate"], row["lower"], row["upper"], effect_format(outcome))
+
+
+def prediction_name(outcome: Outcome, horizon: float | None) -> Text:
+    if outcome.kind == "linear":
+        return msg("Predicted {name}", name=with_unit(str(outcome.name), outcome.outcome_unit))
+    if horizon is None:
+        return msg("Risk of {event}", event=outcome.name)
+    return msg("Risk of {event} by {time}", event=outcome.name, time=outcome.duration(horizon))
+
+
+def value_text(term: FixedTerm, value: float) -> str:
+    """An encoded value as the user knows it."""
+    return shortened(term.levels[int(value)], 24) if term.levels else formats.plain(value)
+
+
+def setting(term: FixedTerm, value: float) -> str:
+    return f"{shortened(term.title, 20)} = {value_text(term, value)}"
 
 
 def comparison(term: FixedTerm, value: float) -> Text:
-    """What a reported ratio compares."""
-    if term.levels:
-        level, reference = term.levels[int(value)], term.levels[int(term.reference)]
-        return msg("{value} vs {reference}", value=shortened(level, 24), reference=shortened(reference, 24))
-    if term.knots:
-        return msg("{value} vs {reference}", value=value, reference=term.reference)
-    if term.observed == (0, 1) and term.per == 1:
-        return msg("{value} vs {reference}", value=1, reference=0)
+    """What a reported effect compares."""
+    if term.levels or term.knots or (term.observed == (0, 1) and term.per == 1):
+        return msg("{value} vs {reference}", value=value_text(term, value), reference=value_text(term, term.reference))
     return msg("per {step}", step=msg("{time} {unit}", time=term.per, unit=term.unit) if term.unit else term.per)
 
 
+def value_id(term: FixedTerm, value: float) -> str:
+    return f"{term.variable}={term.levels[int(value)] if term.levels else f'{value:.10g}'}"
+
+
 def comparison_id(term: FixedTerm, value: float) -> str:
-    if term.levels:
-        return f"{term.variable}={term.levels[int(value)]}"
-    return f"{term.variable}={value:.10g}" if term.knots else term.variable
+    return value_id(term, value) if term.levels or term.knots else term.variable
 
 
-def spline_curve(model: FittedModel, at: int, low: float, high: float) -> Numbers:
-    return Numbers(ratios(model, at, curve_values(model.terms[at], low, high)))
+def spline_curve(
+    model: FittedModel, at: int, low: float, high: float, given: Mapping[int, float] | None = None, time: float = 0.0
+) -> Numbers:
+    values = curve_values(model.terms[at], low, high)
+    return Numbers({"value": values, **model.effects(contrast(model.design, at, values, given, time))})
 
 
-def test_line(overall: float, nonlinear: float) -> Message:
+def test_line(overall: float, nonlinear: float) -> Text:
+    if np.isnan(overall):
+        return ""
     return msg(
         "P overall {overall}; P non-linear {nonlinear}",
         overall=formats.p_statement(overall),
@@ -48,11 +97,15 @@ def test_line(overall: float, nonlinear: float) -> Message:
     )
 
 
-def curve_panel(term: FixedTerm, curve: Mapping[str, Floats], histogram: Mapping[str, Floats], title: Text) -> Panel:
-    values, estimate = curve["value"], curve["estimate"]
+def curve_panel(
+    outcome: Outcome, term: FixedTerm, curve: Mapping[str, Floats], histogram: Mapping[str, Floats], title: Text
+) -> Panel:
+    values, estimate, ratio = curve["value"], curve["estimate"], is_ratio(outcome)
     x = linear_axis(values[0], values[-1], with_unit(shortened(term.title), term.unit))
-    marks: list[Mark] = []
-    if term.knots:
-        knots = [knot for knot in term.knots if values[0] <= knot <= values[-1]]
-        marks = [Points(knots, np.interp(knots, values, estimate), size=4), Points(term.reference, 1, 1, "diamond", 6)]
-    return Panel(x, *ratio_curve(curve, histogram, x, RATIO_AXIS, marks), title=title)
+    knots = [knot for knot in term.knots if values[0] <= knot <= values[-1]]
+    marks: list[Mark] = [
+        Points(knots, np.interp(knots, values, estimate), size=4),
+        Points(term.reference, ratio * 1.0, 1, "diamond", 6),
+    ]
+    heading = effect_heading(outcome, bool(np.isfinite(curve["lower"]).any()))
+    return Panel(x, *effect_curve(curve, histogram, x, heading, ratio, marks), title=title)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prognosa_models.document.figures import Figure
-from prognosa_models.messages import Text
+from prognosa_models.messages import Remedy, Text
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Table:
         return Table(id, title, tuple(headings), len(cells), cells.__getitem__, text_columns, tuple(notes))
 
 
-Block = Paragraph | Heading | Table | Figure
+Block = Paragraph | Heading | Table | Figure | Remedy
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,11 @@ def significant(value: float, digits: int = 4) -> str:
     return decimals(value, max(digits - 1 - magnitude, 0)) if -7 < magnitude < 9 else f"{value:.{digits - 1}e}"
 
 
+def measurement(value: float) -> str:
+    """In the outcome's own unit, whose size is unknown."""
+    return significant(value, 3)
+
+
 def plain(value: float) -> str:
     """A value of a variable, without trailing zeros."""
     return render(float(value)) if math.isfinite(value) else NOT_AVAILABLE

@@ -3,13 +3,13 @@
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prognosa_models.document import formats
-from prognosa_models.document.axes import ratio_axis
-from prognosa_models.document.figures import Axis, Band, Line, Mark, Panel, Points, Rectangles, segments
+from prognosa_models.document.axes import linear_axis, ratio_axis
+from prognosa_models.document.figures import Axis, Band, Colour, Line, Mark, Panel, Points, Rectangles, segments
 from prognosa_models.messages import Text, msg
 from prognosa_models.stats.arrays import Floats
 
@@ -42,24 +42,41 @@ def rule(x: Axis, y: Axis, *, at_x: float | None = None, at_y: float | None = No
     return Line(across, up, "muted", dashed=True, thin=True)
 
 
+def bars(histogram: Mapping[str, Floats], colour: Colour = "faint") -> Rectangles:
+    gap = 0.06 * (histogram["right"] - histogram["left"])
+    return Rectangles(histogram["left"] + gap, histogram["right"] - gap, 0 * gap, histogram["count"], colour)
+
+
 def histogram_bars(histogram: Mapping[str, Floats], y: Axis, share: float = 0.25) -> Rectangles:
     """Along the foot of a panel, the tallest reaching `share` of its height."""
-    gap = 0.06 * (histogram["right"] - histogram["left"])
     top = y.value(share * histogram["count"] / max(histogram["count"].max(), 1))
-    return Rectangles(histogram["left"] + gap, histogram["right"] - gap, np.full(len(top), y.low), top)
+    return replace(bars(histogram), bottom=np.full(len(top), y.low), top=top)
 
 
-def ratio_curve(
-    curve: Mapping[str, Floats], histogram: Mapping[str, Floats], x: Axis, label: Text, extra: Sequence[Mark] = ()
+def effect_axis(estimate: Floats, lower: Floats, upper: Floats, label: Text, ratio: bool, foot: float = 0) -> Axis:
+    """Takes in no effect (1 or 0). Limits far beyond the estimates are cut off, or they would flatten the rest.
+    `foot` is the share to leave free at the low end."""
+    ends = (np.log(np.clip(values, 1e-6, 1e6)) if ratio else values for values in (estimate, lower, upper))
+    estimate, lower, upper = (np.append(values[np.isfinite(values)], 0) for values in ends)
+    reach = np.log(6) if ratio else max(np.ptp(estimate), np.median(upper) - np.median(lower))
+    low = max(min(lower.min(), estimate.min()), estimate.min() - reach)
+    high = min(max(upper.max(), estimate.max()), estimate.max() + reach)
+    low -= foot * (high - low)
+    return ratio_axis(np.exp(low), np.exp(high), label) if ratio else linear_axis(low, high, label, margin=0.05)
+
+
+def effect_curve(
+    curve: Mapping[str, Floats],
+    histogram: Mapping[str, Floats],
+    x: Axis,
+    label: Text,
+    ratio: bool,
+    extra: Sequence[Mark] = (),
 ) -> tuple[Axis, tuple[Mark, ...]]:
-    """The y axis and the marks of a ratio with its band, over the variable's histogram."""
-    estimate = curve["estimate"]
-    # A band that flares in a thin tail is cut off, or it would flatten the curve.
-    low, high = max(curve["lower"].min(), estimate.min() / 4), min(curve["upper"].max(), estimate.max() * 4)
-    low, high = max(low, 1e-6), min(high, 1e6)
-    y = ratio_axis(low / (high / low) ** 0.15, high, label)
-    band, line = Band(curve["value"], curve["lower"], curve["upper"]), Line(curve["value"], estimate)
-    return y, (histogram_bars(histogram, y), rule(x, y, at_y=1), band, line, *extra)
+    """The y axis and the marks of a ratio or a difference with its band, over the variable's histogram."""
+    y = effect_axis(curve["estimate"], curve["lower"], curve["upper"], label, ratio, foot=0.15)
+    band, line = Band(curve["value"], curve["lower"], curve["upper"]), Line(curve["value"], curve["estimate"])
+    return y, (histogram_bars(histogram, y), rule(x, y, at_y=ratio * 1.0), band, line, *extra)
 
 
 @dataclass(frozen=True)
@@ -70,13 +87,16 @@ class ForestRow:
     upper: float
 
 
-def forest(rows: Sequence[ForestRow], label: Text) -> Panel:
+def forest(rows: Sequence[ForestRow], label: Text, ratio: bool) -> Panel:
     estimate, lower, upper = np.array([(row.estimate, row.lower, row.upper) for row in rows]).T
-    height = np.arange(len(rows), 0, -1.0)
-    x = ratio_axis(
-        max(np.nanmin(lower), np.nanmin(estimate) / 10), min(np.nanmax(upper), np.nanmax(estimate) * 10), label
-    )
+    height, x = np.arange(len(rows), 0, -1.0), effect_axis(estimate, lower, upper, label, ratio)
     y = Axis(0.4, len(rows) + 0.6, ticks=tuple(zip(height, (row.label for row in rows), strict=True)), line=False)
-    texts = (formats.interval(row.estimate, row.lower, row.upper, formats.ratio) for row in rows)
-    marks = (rule(x, y, at_x=1), segments(lower, height, upper, height, 0), Points(estimate, height, 0, "square"))
+    texts = (
+        formats.interval(r.estimate, r.lower, r.upper, formats.ratio if ratio else formats.measurement) for r in rows
+    )
+    marks = (
+        rule(x, y, at_x=ratio * 1.0),
+        segments(lower, height, upper, height, 0),
+        Points(estimate, height, 0, "square"),
+    )
     return Panel(x, y, marks, 14 + _ROW_HEIGHT * len(rows), right=tuple(zip(height, texts, strict=True)))

@@ -1,163 +1,140 @@
-"""The rows that a recipe uses, with their outcome and predictors. Everything that can be refused before fitting."""
+"""The rows that a model uses, with their outcome and predictors."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
 
 import numpy as np
 
-from prognosa_models.data.dataset import Column, Dataset
-from prognosa_models.messages import InputError, concerning
-from prognosa_models.modelling.outcome import Outcome, check_follow_up, event_indicator
-from prognosa_models.modelling.recipe import CoxRecipe
-from prognosa_models.modelling.terms import FixedTerm, fix_term
-from prognosa_models.progress import Progress, silent
-from prognosa_models.stats.arrays import Floats, Indices
+from prognosa_models.modelling.design import Design
+from prognosa_models.modelling.outcome import Outcome
+from prognosa_models.modelling.recipe import CoxRecipe, Recipe
+from prognosa_models.modelling.terms import FixedTerm
+from prognosa_models.stats.arrays import Flags, Floats, Indices
+from prognosa_models.stats.concordance import Pairs
+from prognosa_models.stats.cox import CoxLikelihood
 from prognosa_models.stats.follow_up import FollowUp
-
-MOST_PARAMETERS = 500
-MOST_CELLS = 500_000_000
+from prognosa_models.stats.glm import LinearLikelihood, LogisticLikelihood
+from prognosa_models.stats.resampling import canonical_units
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
     """Arrays have one entry per row used, sorted by stratum and time."""
 
+    recipe: Recipe
     outcome: Outcome
+    rows: Indices
+    """Where each stands in the data set."""
     follow_up: FollowUp
-    terms: tuple[FixedTerm, ...]
+    """Holds the weights. In a logistic model every time is 0; in a linear model there are no events either."""
+    response: Floats
+    """The outcome of a linear model, and otherwise the event as 0 or 1."""
+    design: Design
     values: tuple[Floats, ...]
+    """Of each term, encoded."""
+    alternatives: Mapping[int, tuple[FixedTerm, ...]]
+    """For each term whose form the data are to choose, the forms on offer. `design` holds one of them."""
     offset: Floats
     cluster: Indices | None
-    strata: tuple[str, ...]
+    strata: FixedTerm | None
     rows_in_data: int
     missing: dict[str, int]
     """Rows that lack each variable, by its title."""
 
     def __len__(self) -> int:
-        return len(self.follow_up)
+        return len(self.rows)
+
+    @property
+    def terms(self) -> tuple[FixedTerm, ...]:
+        return self.design.terms
 
     @property
     def events(self) -> int:
         return int(self.follow_up.event.sum())
 
-    @cached_property
-    def slices(self) -> tuple[slice, ...]:
-        return column_slices(self.terms)
+    @property
+    def effective_size(self) -> int:
+        """What limits the number of parameters: events, the rarer outcome, or patients."""
+        return {"cox": self.events, "logistic": min(self.events, len(self) - self.events), "linear": len(self)}[
+            self.recipe.kind
+        ]
 
     @property
-    def parameters(self) -> int:
-        return self.slices[-1].stop if self.slices else 0
-
-
-def column_slices(terms: tuple[FixedTerm, ...]) -> tuple[slice, ...]:
-    """Each term's columns in the design matrix."""
-    return tuple(slice(*ends) for ends in pairwise(accumulate((len(term.column_names) for term in terms), initial=0)))
-
-
-def design_matrix(terms: tuple[FixedTerm, ...], values: tuple[Floats, ...], progress: Progress = silent) -> Floats:
-    slices = column_slices(terms)
-    x = np.empty((len(values[0]), slices[-1].stop), order="F")
-    for term, encoded, columns in zip(terms, values, slices, strict=True):
-        progress(columns.start / x.shape[1])
-        x[:, columns] = term.basis(encoded)
-    return x
-
-
-def select_cohort(recipe: CoxRecipe, data: Dataset, progress: Progress = silent) -> Cohort:
-    """Complete cases on every variable of the recipe."""
-    if recipe.time is None:
-        raise InputError("Choose the follow-up time.").about("time")
-    if recipe.event is None:
-        raise InputError("Choose the event column.").about("event")
-    if recipe.event == recipe.time:
-        raise InputError("The follow-up time and the event need different columns.").about("event")
-    roles: dict[str, Column] = {}
-    for role, name in recipe.roles.items():
-        with concerning(role):
-            roles[role] = data[name]
-            roles[role].require_decided()
-    event, event_value = event_indicator(roles["event"], recipe.event_value, recipe.censored_values)
-    with concerning("terms"):
-        predictors = [data[term.variable] for term in recipe.terms]
-        for column in predictors:
-            column.require_decided()
-            if column.name in (recipe.time, recipe.event):
-                raise InputError("“{name}” is the outcome, so it cannot also be a predictor.", name=column.name)
-
-    columns = [*roles.values(), *predictors]
-    missing = {column.title: count for column in columns if (count := int(column.missing.sum()))}
-    rows = np.flatnonzero(~np.logical_or.reduce([column.missing for column in columns]))
-    if not len(rows):
-        raise InputError("No row has all the variables of the model. Values are missing in: {names}.", names=[*missing])
-
-    def numbers(role: str) -> Floats | None:
-        with concerning(role):
-            return roles[role].numbers()[rows] if role in roles else None
-
-    def codes(role: str) -> tuple[Indices, Indices] | None:
-        return (
-            np.unique(roles[role].values[rows], return_index=True, return_inverse=True)[1:] if role in roles else None
+    def candidate_parameters(self) -> int:
+        """Counting the largest form that each term could take."""
+        sizes = (
+            max(len(form.column_names) for form in forms) - len(self.terms[at].column_names)
+            for at, forms in self.alternatives.items()
         )
+        return self.design.size + sum(sizes)
 
-    progress(0.1)
-    # Rows that differ only in their entry must not keep the order of the file, or resampling would depend on it.
-    if (entry := numbers("entry")) is not None:
-        rows = rows[np.argsort(entry)]
-    rows = rows[np.argsort(numbers("time"), stable=entry is not None)]  # type: ignore[arg-type]
-    if "strata" in roles:
-        rows = rows[np.argsort(roles["strata"].values[rows], kind="stable")]
-    progress(0.2)
-    weight, offset, strata, clusters = numbers("weights"), numbers("offset"), codes("strata"), codes("cluster")
-    if weight is not None and weight.min() <= 0:
-        raise InputError("Weights must be greater than zero.").about("weights")
-    follow_up = FollowUp.of(
-        roles["time"].numbers()[rows],
-        event[rows],
-        numbers("entry"),
-        strata[1] if strata else None,
-        # Only relative weights have a meaning, and tests that count information need them to sum to the sample size.
-        None if weight is None else weight / weight.mean(),
-    )
-    check_follow_up(follow_up, rows)
+    @cached_property
+    def scale(self) -> float:
+        """The linear predictor is worked with in this unit: a linear model's outcome SD, and otherwise 1."""
+        return float(self.response.std() or 1) if self.recipe.kind == "linear" else 1.0
 
-    fixed = []
-    for at, (term, column) in enumerate(zip(recipe.terms, predictors, strict=True)):
-        progress(0.3 + 0.7 * at / len(predictors))
-        with concerning("terms"):
-            fixed.append(fix_term(term, column, rows))
-    cohort = Cohort(
-        Outcome(
-            event=roles["event"].title,
-            event_value=event_value,
-            event_label=recipe.event_label,
-            time_unit=recipe.time_unit or roles["time"].unit,
-        ),
-        follow_up,
-        tuple(term for term, _ in fixed),
-        tuple(values for _, values in fixed),
-        np.zeros(len(rows)) if offset is None else offset,
-        clusters[1] if clusters else None,
-        tuple(roles["strata"].cell_text(row) for row in rows[strata[0]]) if strata else (),
-        data.rows,
-        missing,
-    )
-    _check_size(cohort)
-    return cohort
+    @cached_property
+    def working_offset(self) -> Floats:
+        centred: Floats = (self.offset - self.offset.mean()) / self.scale
+        return centred
 
+    @cached_property
+    def likelihood(self) -> CoxLikelihood | LogisticLikelihood | LinearLikelihood:
+        if isinstance(self.recipe, CoxRecipe):
+            return CoxLikelihood(self.follow_up, self.recipe.ties)
+        if self.recipe.kind == "logistic":
+            return LogisticLikelihood(self.response, self.follow_up.weight)
+        return LinearLikelihood((self.response - self.response.mean()) / self.scale, self.follow_up.weight, self.scale)
 
-def _check_size(cohort: Cohort) -> None:
-    if cohort.parameters > (limit := min(MOST_PARAMETERS, MOST_CELLS // len(cohort), len(cohort) - 1)):
-        raise InputError(
-            "The model has {count} parameters, and with {rows} rows the limit is {limit}.",
-            count=cohort.parameters,
-            rows=len(cohort),
-            limit=limit,
-        ).about("terms")
-    if cohort.cluster is not None and (clusters := int(cohort.cluster.max()) + 1) <= max(cohort.parameters, 1):
-        raise InputError(
-            "Robust errors need more clusters than parameters, and there are {clusters} clusters for {count}. "
-            "Use the column as strata instead.",
-            clusters=clusters,
-            count=cohort.parameters,
-        ).about("cluster")
+    @cached_property
+    def pairs(self) -> Pairs:
+        return Pairs.of(self.follow_up)
+
+    @cached_property
+    def units(self) -> Indices:
+        """What resampling draws: clusters, or patients numbered whatever the order of the file and the units."""
+        if self.cluster is not None:
+            return self.cluster
+        follow_up = self.follow_up
+        columns = (
+            *self.values,
+            self.offset,
+            follow_up.weight,
+            follow_up.stratum,
+            *[follow_up.entry] * (follow_up.entry is not None),
+        )
+        mix = sum(
+            (np.sqrt(at + np.pi) * (v - v.mean()) / (v.std() or 1) for at, v in enumerate(columns) if v is not None),
+            start=np.zeros(len(self)),
+        )
+        return canonical_units(follow_up.time, self.response, mix.round(8))
+
+    def with_design(self, design: Design, values: Iterable[Floats] | None = None) -> "Cohort":
+        """The same patients under other terms, with nothing left for the data to choose."""
+        return replace(self, design=design, values=self.values if values is None else tuple(values), alternatives={})
+
+    def only(self, blocks: Iterable[int]) -> "Cohort":
+        """With just these blocks of the design, and the terms that they are made from."""
+        design, kept = self.design.only(blocks)
+        return self.with_design(design, (self.values[at] for at in kept))
+
+    def without(self, at: int) -> "Cohort":
+        """Without a term and all that it takes part in."""
+        return self.only(index for index, block in enumerate(self.design.blocks) if at not in block.terms)
+
+    def take(self, chosen: Flags) -> "Cohort":
+        """Some of the patients, under the same knots and levels."""
+        old = self.follow_up
+        stratum = np.unique(old.stratum[chosen], return_inverse=True)
+        entry, weight = None if old.entry is None else old.entry[chosen], old.weight[chosen]
+        return replace(
+            self,
+            rows=self.rows[chosen],
+            follow_up=FollowUp(old.time[chosen], old.event[chosen], entry, stratum[1], weight / weight.mean()),
+            response=self.response[chosen],
+            values=tuple(values[chosen] for values in self.values),
+            offset=self.offset[chosen],
+            cluster=None if self.cluster is None else np.unique(self.cluster[chosen], return_inverse=True)[1],
+            strata=self.strata and self.strata.changed(levels=tuple(self.strata.levels[at] for at in stratum[0])),
+        )

@@ -1,97 +1,85 @@
-"""Fit a recipe to a data set."""
+"""Carry out a recipe on a data set."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.messages import InputError
-from prognosa_models.modelling.cohort import Cohort, design_matrix, select_cohort
-from prognosa_models.modelling.faults import refusal
-from prognosa_models.modelling.fitted import Baseline, FittedModel
-from prognosa_models.modelling.recipe import CoxRecipe
-from prognosa_models.modelling.terms import FixedTerm
+from prognosa_models.modelling.cohort import Cohort
+from prognosa_models.modelling.fitted import FittedModel
+from prognosa_models.modelling.fitting import Fitting, fit_cohort, solution_at
+from prognosa_models.modelling.learning import Learner, Learnt, whiten_by_block
+from prognosa_models.modelling.recipe import PENALISED, Recipe
+from prognosa_models.modelling.resampled import Repeater
+from prognosa_models.modelling.selecting import select_cohort
 from prognosa_models.progress import Progress, part, silent
-from prognosa_models.stats.arrays import Floats
-from prognosa_models.stats.concordance import Pairs
-from prognosa_models.stats.cox import LARGEST_ETA, CoxLikelihood
-from prognosa_models.stats.regression import (
-    Collinear,
-    NotEstimable,
-    Solution,
-    Whitened,
-    covariance_root,
-    maximise,
-    whiten,
-)
-
-# A copy of a column in another unit, rounded for export, is not exactly collinear but has no usable estimate either.
-_LARGEST_INFLATION = 1e6
+from prognosa_models.stats.regression import NotEstimable
 
 
 @dataclass(frozen=True, eq=False)
 class Development:
-    """A fitted model beside the patients it came from: what diagnostics and internal validation work on."""
+    candidates: Cohort
+    """With every term of the recipe."""
+    learnt: Learnt | None
+    """What the data chose, where the recipe leaves them a choice."""
+    fitting: Fitting
 
-    recipe: CoxRecipe
-    cohort: Cohort
-    likelihood: CoxLikelihood
-    design: Whitened
-    offset: Floats
-    solution: Solution
-    root: Floats
-    """Of the covariance, in whitened coordinates."""
-    inflation: Floats
-    model: FittedModel
+    @property
+    def recipe(self) -> Recipe:
+        return self.candidates.recipe
 
-    @cached_property
-    def pairs(self) -> Pairs:
-        return Pairs.of(self.cohort.follow_up)
+    @property
+    def cohort(self) -> Cohort:
+        """With the terms of the final model."""
+        return self.fitting.cohort
+
+    @property
+    def model(self) -> FittedModel:
+        return self.fitting.model
 
 
-def develop(recipe: CoxRecipe, data: Dataset, progress: Progress = silent) -> Development:
-    cohort = select_cohort(recipe, data, part(progress, 0, 0.2))
-    if not cohort.terms:
+def develop(recipe: Recipe, data: Dataset, progress: Progress = silent) -> Development:
+    candidates = cohort = select_cohort(recipe, data, part(progress, 0, 0.15))
+    if not candidates.terms:
         raise InputError("Tick at least one predictor.").about("terms")
-    follow_up = cohort.follow_up
-    likelihood, offset = CoxLikelihood(follow_up, recipe.ties), cohort.offset - cohort.offset.mean()
-    try:
-        design = whiten(design_matrix(cohort.terms, cohort.values, part(progress, 0.2, 0.3)), part(progress, 0.3, 0.4))
-    except Collinear as fault:
-        raise refusal(cohort, "collinear", fault.direction).about("terms") from None
-    inflation = design.inflation(cohort.slices)
-    if inflation.max() > _LARGEST_INFLATION:
-        raise refusal(cohort, "collinear", design.weakest_direction(cohort.slices)).about("terms")
-    try:
-        solution = maximise(likelihood, design.z, offset, np.ones(len(cohort)), part(progress, 0.4, 0.95))
-    except NotEstimable as fault:
-        raise refusal(cohort, fault.failure, design.transform @ fault.direction).about("terms") from None
-    # One patient out of range ranks first or last either way. With more, the baseline hazard would be wrong.
-    if (np.abs(solution.eta) > LARGEST_ETA).sum() > 1:
-        raise refusal(cohort, "not_converged", design.transform @ solution.coefficients).about("terms")
+    learnt, fitted = None, 0.2 if recipe.shrinkage else 1
+    if candidates.alternatives or recipe.method not in ("likelihood", "firth"):
+        learnt = _learn(candidates, part(progress, 0.15, 0.8 * fitted))
+        cohort = chosen_forms(candidates, learnt).only(learnt.kept)
+    if learnt and recipe.method in PENALISED:
+        whitened = whiten_by_block(cohort)
+        solution = solution_at(cohort, whitened.z, np.concatenate(learnt.coefficients))
+        fitting = Fitting(cohort, whitened, whitened.transform * cohort.scale, solution, penalised=True)
+    else:
+        fitting = fit_cohort(cohort, part(progress, 0.15, fitted), firth=recipe.method == "firth")
+    if recipe.shrinkage:
+        fitting = replace(fitting, shrinkage=Repeater(candidates, fitting).shrinkage(part(progress, fitted, 1)))
+        if not fitting.shrinkage:
+            raise InputError(
+                "The bootstrap finds no signal at all, so shrinkage would leave nothing of the model."
+            ).about("shrinkage")
+    return Development(candidates, learnt, fitting)
 
-    scores = None
-    if recipe.cluster or recipe.weights:
-        cluster = np.arange(len(cohort)) if cohort.cluster is None else cohort.cluster
-        scores = likelihood.cluster_scores(design.z, solution.eta, cluster)
-    root = covariance_root(solution.information, scores)
 
-    sets = follow_up.risk_sets
-    last_rows = np.flatnonzero(np.diff(follow_up.stratum, append=-1))
-    strata = None
-    if recipe.strata:
-        column = data[recipe.strata]
-        strata = FixedTerm(variable=column.name, title=column.title, unit="", form="categorical", levels=cohort.strata)
-    model = FittedModel(
-        cohort.outcome,
-        cohort.terms,
-        design.transform @ solution.coefficients,
-        design.transform @ root,
-        design.centre,
-        recipe.offset,
-        float(cohort.offset.mean()),
-        strata,
-        Baseline(sets.time, sets.stratum, likelihood.cumulative_hazard(solution.eta), follow_up.time[last_rows]),
-    )
-    return Development(recipe, cohort, likelihood, design, offset, solution, root, inflation, model)
+def chosen_forms(candidates: Cohort, learnt: Learnt) -> Cohort:
+    design = candidates.design
+    for at, form in learnt.forms.items():
+        design = design.with_term(at, candidates.alternatives[at][form])
+    return candidates.with_design(design)
+
+
+def _learn(candidates: Cohort, progress: Progress) -> Learnt:
+    try:
+        learnt = Learner(candidates).learn(np.ones(len(candidates)), progress)
+    except NotEstimable:
+        # The plain fit names what is wrong.
+        fit_cohort(candidates, part(progress, 1, 1))
+        raise InputError("The fit did not converge. Simplify the model, or use a larger penalty.").about(
+            "terms"
+        ) from None
+    if not learnt.kept:
+        raise InputError(
+            "This method keeps no predictor: none improves the model enough. Keep some by choice, or use the standard method."
+        ).about("method")
+    return learnt

@@ -1,29 +1,71 @@
 """The effect of one term: at the values that a table reports, and as a curve."""
 
+from collections.abc import Mapping
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from prognosa_models.modelling.fitted import FittedModel
+from prognosa_models.modelling.cohort import Cohort
+from prognosa_models.modelling.design import Design
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.stats.arrays import Floats
-from prognosa_models.stats.inference import Z_95
 
 _BINS = 30
+_QUARTILES = [0.25, 0.5, 0.75]
 
 
-def ratios(model: FittedModel, at: int, values: Floats) -> dict[str, Floats]:
-    """Ratios to the term's reference, with 95% limits."""
-    effect, se = model.contrast(at, values, model.terms[at].reference)
-    with np.errstate(over="ignore"):
-        return {
-            "value": values,
-            "estimate": np.exp(effect),
-            "lower": np.exp(effect - Z_95 * se),
-            "upper": np.exp(effect + Z_95 * se),
-            "log_estimate": effect,
-            "se": se,
-        }
+def contrast(
+    design: Design, at: int, values: ArrayLike, given: Mapping[int, float] | None = None, time: ArrayLike = 0.0
+) -> Floats:
+    """For `FittedModel.effects`: values of a term against its reference, with any other terms given or else typical."""
+    given = given or {}
+    change = design.typical({**given, at: values}) - design.typical({**given, at: design.terms[at].reference})
+    return design.at_time(change, time)
+
+
+class Comparison(NamedTuple):
+    """One line of a table of effects. An effect that depends on another term, or on time, takes several lines."""
+
+    at: int
+    value: float
+    partner: int | None = None
+    partner_value: float = np.nan
+    time: float = np.nan
+
+    def contrast(self, design: Design) -> Floats:
+        given = {} if self.partner is None else {self.partner: self.partner_value}
+        row: Floats = contrast(design, self.at, self.value, given, np.nan_to_num(self.time))[0]
+        return row
+
+
+def comparisons(cohort: Cohort, at: int) -> list[Comparison]:
+    design, follow_up = cohort.design, cohort.follow_up
+    settings = [
+        (other, value)
+        for other in design.partners(at)
+        for value in telling_values(design.terms[other], cohort.values[other])
+    ]
+    times = (
+        np.unique(np.quantile(follow_up.time[follow_up.event], _QUARTILES, method="nearest"))
+        if at in design.varying
+        else [np.nan]
+    )
+    return [
+        Comparison(at, value, partner, partner_value, time)
+        for value in reported_values(design.terms[at], cohort.values[at])
+        for partner, partner_value in settings or [(None, np.nan)]
+        for time in times
+    ]
+
+
+def telling_values(term: FixedTerm, values: Floats) -> Floats:
+    """Where to hold a term on which another's effect depends: each level, both of two values, or the quartiles."""
+    if term.levels:
+        return np.arange(len(term.levels), dtype=float)
+    quartiles = np.unique(np.quantile(values, _QUARTILES))
+    return np.array(term.observed) if np.isin(values, term.observed).all() or len(quartiles) == 1 else quartiles
 
 
 def reported_values(term: FixedTerm, values: Floats) -> Floats:
@@ -32,7 +74,7 @@ def reported_values(term: FixedTerm, values: Floats) -> Floats:
         return np.delete(np.arange(len(term.levels), dtype=float), int(term.reference))
     if not term.knots:
         return np.array([term.per])
-    for shares in ([0.25, 0.5, 0.75], [0.05, 0.95], [0, 1]):
+    for shares in (_QUARTILES, [0.05, 0.95], [0, 1]):
         chosen = np.setdiff1d(np.quantile(values, shares), [term.reference])
         if len(chosen):
             break

@@ -2,31 +2,51 @@
 
 import numpy as np
 
-from prognosa_models.messages import InputError, msg, plural
+from prognosa_models.messages import InputError, Remedy, Text, msg, plural
 from prognosa_models.modelling.cohort import Cohort
+from prognosa_models.modelling.design import Block
 from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.regression import Failure
 
 
-def culprits(cohort: Cohort, failure: Failure, coefficients: Floats) -> list[int]:
-    """The terms that make up a direction in the space of the coefficients."""
-    # A few thousand rows give each part's spread, and the extremes keep a rare level in sight.
-    spreads = np.zeros(len(cohort.terms))
-    for at, (term, values, columns) in enumerate(zip(cohort.terms, cohort.values, cohort.slices, strict=True)):
-        if term.levels:
-            sample = np.arange(len(term.levels), dtype=float)
-        else:
-            sample = np.append(values[:: 1 + len(values) // 2000], term.observed)
-        spreads[at] = np.ptp(term.basis(sample) @ coefficients[columns])
+def culprits(cohort: Cohort, failure: Failure, coefficients: Floats) -> list[Block]:
+    """The blocks that make up a direction in the space of the coefficients."""
+    # A few thousand rows give each part's spread, and one of each level and extreme keeps the rare in sight.
+    rows = [np.arange(0, len(cohort), 1 + len(cohort) // 2000)]
+    for term, values in zip(cohort.terms, cohort.values, strict=True):
+        rows.append(np.array([np.argmax(values == value) for value in range(len(term.levels)) or term.observed]))
+    sample, design = np.concatenate(rows), cohort.design
+    x = design.at_time(design.matrix([values[sample] for values in cohort.values]), cohort.follow_up.time[sample])
+    coefficients = np.append(coefficients, np.zeros(design.size - len(coefficients)))
+    spreads = np.array([np.ptp(x[:, block.columns] @ coefficients[block.columns]) for block in design.blocks])
+    if not spreads.any():
+        spreads = np.array([np.abs(coefficients[block.columns]).max() for block in design.blocks])
     share = 1e-3 if failure == "collinear" else 0.3
-    return np.flatnonzero((spreads >= share * spreads.max()) & (spreads > 0)).tolist()
+    return [
+        block
+        for block, spread in zip(design.blocks, spreads, strict=True)
+        if spread and spread >= share * spreads.max()
+    ]
 
 
 def refusal(cohort: Cohort, failure: Failure, coefficients: Floats) -> InputError:
     found = culprits(cohort, failure, coefficients)
-    names = [cohort.terms[at].title for at in found]
+    error = _explained(cohort, failure, found, coefficients).about("terms")
+    if failure == "separated" and not cohort.design.varying and not cohort.recipe.robust:
+        error.remedy = Remedy(msg("Use Firth's correction"), {"method": "firth"})
+    return error
+
+
+def _explained(cohort: Cohort, failure: Failure, found: list[Block], coefficients: Floats) -> InputError:
+    names = [block.title for block in found]
     if failure == "no_events":
         return InputError("No patient has the event while another is still at risk, so nothing can be estimated.")
+    if failure == "collinear" and (pairs := [block.title for block in found if len(block.terms) == 2]):
+        return InputError(
+            "The interaction {names} cannot be estimated, because some combinations hardly occur. Merge levels, use "
+            "fewer knots, or remove it.",
+            names=pairs,
+        )
     if failure == "collinear" and len(found) > 1:
         return InputError(
             "These predictors carry the same information (collinearity): {names}. Remove one of them.", names=names
@@ -57,14 +77,14 @@ def refusal(cohort: Cohort, failure: Failure, coefficients: Floats) -> InputErro
     )
 
 
-def _separated_levels(cohort: Cohort, at: int, coefficients: Floats) -> list[object]:
-    term = cohort.terms[at]
+def _separated_levels(cohort: Cohort, block: Block, coefficients: Floats) -> list[Text]:
+    term = cohort.terms[at := block.terms[0]]
     present, codes, sizes = np.unique(cohort.values[at], return_inverse=True, return_counts=True)
-    if not term.levels and len(present) > 2:
+    if block is not cohort.design.blocks[at] or (not term.levels and len(present) > 2):
         return []
-    effects = term.basis(present) @ coefficients[cohort.slices[at]]
+    effects = term.basis(present) @ coefficients[block.columns]
     events = np.bincount(codes, cohort.follow_up.event).astype(int)
-    apart = np.abs(effects - effects[np.lexsort((sizes, events > 0))[-1]])
+    apart = np.abs(effects - effects[np.lexsort((sizes, events > 0, (events > 0) & (events < sizes)))[-1]])
     return [
         msg(
             "level {level} ({events} among {patients})",

@@ -1,16 +1,15 @@
 """A fitted model: all that prediction needs, and no patient rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from prognosa_models.modelling.cohort import column_slices
+from prognosa_models.modelling.design import Design
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.stats.arrays import Flags, Floats, Indices
 from prognosa_models.stats.follow_up import TIME_TOLERANCE
-from prognosa_models.stats.inference import ChiSquare, wald_test
+from prognosa_models.stats.inference import ChiSquare, critical_value, two_sided_p, wald_test
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +17,7 @@ class Baseline:
     """The cumulative hazard of a patient at the model's centre: a step function for each stratum."""
 
     time: Floats
+    """Each stratum's steps begin with one at −inf, of height 0."""
     stratum: Indices
     cumulative_hazard: Floats
     longest: Floats
@@ -34,32 +34,59 @@ class Baseline:
 
 
 @dataclass(frozen=True, eq=False)
+class Intercept:
+    """The linear predictor of a patient at the model's centre."""
+
+    value: float
+    root: Floats
+    """Its row of the covariance root."""
+    residual_sd: float = np.nan
+
+
+@dataclass(frozen=True, eq=False)
 class FittedModel:
+    """The linear predictor is `design.at_time(x − centre, t) @ coefficients`, plus the offset less `offset_centre`,
+    plus any intercept."""
+
     outcome: Outcome
-    terms: tuple[FixedTerm, ...]
+    design: Design
     coefficients: Floats
     covariance_root: Floats
+    """NaN after ridge or LASSO, whose estimates have no valid standard errors."""
+    residual_df: float
+    """Finite for a linear model, whose tests are t and F."""
     centre: Floats
-    """The linear predictor is (x − centre) @ coefficients, plus the offset less `offset_centre`."""
     offset: str | None
     offset_centre: float
     strata: FixedTerm | None
-    baseline: Baseline
-
-    @cached_property
-    def slices(self) -> tuple[slice, ...]:
-        return column_slices(self.terms)
+    baseline: Baseline | Intercept
 
     @property
-    def standard_errors(self) -> Floats:
-        errors: Floats = np.linalg.norm(self.covariance_root, axis=1)
-        return errors
+    def terms(self) -> tuple[FixedTerm, ...]:
+        return self.design.terms
 
-    def test(self, columns: slice) -> ChiSquare:
-        return wald_test(self.coefficients[columns], self.covariance_root[columns])
+    @property
+    def has_errors(self) -> bool:
+        return bool(np.isfinite(self.covariance_root).all())
 
-    def contrast(self, at: int, values: Floats, reference: float) -> tuple[Floats, Floats]:
-        """The change in the linear predictor from `reference` to each value of a term, and its standard error."""
-        term, columns = self.terms[at], self.slices[at]
-        change = term.basis(values) - term.basis(np.array([reference]))
-        return change @ self.coefficients[columns], np.linalg.norm(change @ self.covariance_root[columns], axis=1)
+    def test(self, columns: slice | Indices) -> ChiSquare:
+        return wald_test(self.coefficients[columns], self.covariance_root[columns], self.residual_df)
+
+    def limits(self, estimate: Floats, se: Floats) -> dict[str, Floats]:
+        """On the scale of the linear predictor."""
+        margin = critical_value(self.residual_df) * se
+        p = two_sided_p(estimate, np.where(se > 0, se, np.nan), self.residual_df)
+        return {"estimate": estimate, "se": se, "lower": estimate - margin, "upper": estimate + margin, "p": p}
+
+    def effects(self, contrasts: Floats) -> dict[str, Floats]:
+        """For each row of differences between two patients' columns: the hazard ratio, odds ratio or difference in
+        means with its 95% limits and P value, and `linear` with its `se` on the scale of the linear predictor."""
+        found = self.limits(contrasts @ self.coefficients, np.linalg.norm(contrasts @ self.covariance_root, axis=1))
+        return (
+            found
+            | {"linear": found["estimate"]}
+            | {end: self.as_effect(found[end]) for end in ("estimate", "lower", "upper")}
+        )
+
+    def as_effect(self, linear: Floats) -> Floats:
+        return linear if self.outcome.kind == "linear" else np.exp(np.minimum(linear, 700))

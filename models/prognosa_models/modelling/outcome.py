@@ -4,7 +4,7 @@ import numpy as np
 
 from prognosa_models.data.dataset import Column
 from prognosa_models.messages import InputError, Message, Text, msg
-from prognosa_models.modelling.recipe import TIME_UNITS
+from prognosa_models.modelling.recipe import TIME_UNITS, Kind
 from prognosa_models.options import Options
 from prognosa_models.stats.arrays import Flags, Indices
 from prognosa_models.stats.follow_up import TIME_TOLERANCE, FollowUp
@@ -15,14 +15,17 @@ _MOST_EVENT_LEVELS = 50
 class Outcome(Options):
     """The words for an outcome in headings and on axes."""
 
+    kind: Kind = "cox"
     event: str
-    event_value: str
+    """For a linear model, the outcome."""
+    event_value: str = ""
     event_label: str = ""
     time_unit: str = ""
+    outcome_unit: str = ""
 
     @property
     def name(self) -> Text:
-        return self.event_label or f"{self.event} = {self.event_value}"
+        return self.event_label or (self.event if self.kind == "linear" else f"{self.event} = {self.event_value}")
 
     @property
     def unit(self) -> Text:

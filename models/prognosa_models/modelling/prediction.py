@@ -1,30 +1,55 @@
 """Score the patients of any data set with a fitted model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from prognosa_models.data.dataset import Dataset, level_key
 from prognosa_models.messages import InputError
-from prognosa_models.modelling.cohort import design_matrix
-from prognosa_models.modelling.development import Development
-from prognosa_models.modelling.fitted import FittedModel
+from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
+from prognosa_models.modelling.fitting import Fitting
 from prognosa_models.modelling.outcome import check_horizon
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.progress import Progress, silent
-from prognosa_models.stats.arrays import Flags, Floats, Indices
-from prognosa_models.stats.inference import Z_95
+from prognosa_models.stats.arrays import Flags, Floats, Indices, products
+from prognosa_models.stats.cox import LARGEST_ETA
+from prognosa_models.stats.glm import expit
+from prognosa_models.stats.inference import Z_95, critical_value
+
+_CELLS = 500_000
 
 
 @dataclass(frozen=True, eq=False)
 class Patients:
-    """The rows of a data set that have all that a model needs, as the model sees them."""
+    """As a model sees them. Build them with `of`."""
 
-    complete: Flags
     x: Floats
     """Centred."""
-    linear_predictor: Floats
+    offset: Floats
     stratum: Indices
+
+    @staticmethod
+    def of(
+        model: FittedModel, x: Floats, stratum: Indices | int = 0, offset: Floats | float | None = None
+    ) -> "Patients":
+        """From rows of the design's `matrix` or `typical`, which are overwritten. No offset means the mean offset."""
+        x -= model.centre
+        shift = np.zeros(len(x)) + (0 if offset is None else offset - model.offset_centre)
+        return Patients(x, shift, np.zeros(len(x), np.intp) + stratum)
+
+    def linear_predictor(self, model: FittedModel, time: float = 0.0) -> Floats:
+        intercept = model.baseline.value if isinstance(model.baseline, Intercept) else 0
+        eta: Floats = model.design.at_time(self.x, time) @ model.coefficients + self.offset + intercept
+        return eta
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """The rows of a data set that have all that a model needs."""
+
+    complete: Flags
+    patients: Patients
     outside: dict[str, Flags]
     """By a predictor's title, the patients beyond the range that the model has seen."""
 
@@ -41,53 +66,94 @@ def _encode(term: FixedTerm, data: Dataset) -> Floats:
     return term.encode(column)
 
 
-def read_patients(model: FittedModel, data: Dataset, progress: Progress = silent) -> Patients:
-    values = [_encode(term, data) for term in model.terms]
+def read_patients(model: FittedModel, data: Dataset, progress: Progress = silent) -> Scored:
+    values: Sequence[Floats] = [_encode(term, data) for term in model.terms]
     stratum = _encode(model.strata, data) if model.strata else np.zeros(data.rows)
-    offset = data[model.offset].numbers() - model.offset_centre if model.offset else np.zeros(data.rows)
+    offset = data[model.offset].numbers() if model.offset else np.zeros(data.rows)
     complete = ~np.isnan(sum(values, start=stratum + offset))
-    x = design_matrix(model.terms, tuple(encoded[complete] for encoded in values), progress)
-    x -= model.centre
+    x = model.design.matrix([encoded[complete] for encoded in values], progress)
     outside = {}
     for term in model.terms:
         if term.form != "categorical":
             numbers = data[term.variable].numbers()[complete]
             outside[term.title] = (numbers < term.observed[0]) | (numbers > term.observed[1])
-    return Patients(complete, x, x @ model.coefficients + offset[complete], stratum[complete].astype(np.intp), outside)
+    return Scored(complete, Patients.of(model, x, stratum[complete].astype(np.intp), offset[complete]), outside)
 
 
-def check_model_horizon(model: FittedModel, horizon: float) -> None:
+def check_model_horizon(model: FittedModel, horizon: float | None) -> None:
     baseline = model.baseline
-    check_horizon(horizon, baseline.time[np.isfinite(baseline.time)].min(), baseline.longest.max(), model.outcome)
+    if isinstance(baseline, Intercept):
+        if horizon is not None:
+            raise InputError("Only a Cox model has a horizon. Leave it out.").about("horizon")
+    elif horizon is None:
+        longest = model.outcome.duration(baseline.longest.max())
+        raise InputError("Give a horizon. Follow-up lasts up to {longest}.", longest=longest).about("horizon")
+    else:
+        check_horizon(horizon, baseline.time[np.isfinite(baseline.time)].min(), baseline.longest.max(), model.outcome)
 
 
-def predict_risk(model: FittedModel, patients: Patients, horizon: float) -> Floats:
-    """The risk of the event by the horizon. NaN in a stratum whose follow-up ends earlier."""
+def predict(fitting: Fitting, patients: Patients, horizon: float | None, progress: Progress = silent) -> Floats:
+    """Three rows: the risk (by the horizon, for a Cox model) or the mean outcome, and its 95% limits.
+
+    Limits allow for the baseline as well as the coefficients, and are NaN for a penalised model. All are NaN in a
+    stratum whose follow-up ends before the horizon.
+    """
+    model, baseline = fitting.model, fitting.model.baseline
     check_model_horizon(model, horizon)
-    baseline = model.baseline
-    hazard = baseline.cumulative_hazard[baseline.slots(horizon)]
-    hazard[baseline.ended_before(horizon)] = np.nan
-    risk: Floats = -np.expm1(-hazard[patients.stratum] * _relative_hazard(patients))
-    return risk
+    found = np.empty((3, len(patients.x)))
+    size = 1 + _CELLS // (
+        len(baseline.time) if isinstance(baseline, Baseline) and model.design.varying else model.design.size
+    )
+    for start in range(0, len(patients.x), size):
+        progress(start / len(patients.x))
+        rows = slice(start, start + size)
+        some = Patients(patients.x[rows], patients.offset[rows], patients.stratum[rows])
+        if isinstance(baseline, Intercept):
+            margin = critical_value(model.residual_df) * np.linalg.norm(
+                baseline.root + some.x @ model.covariance_root, axis=1
+            )
+            ends = some.linear_predictor(model) + np.array([np.zeros(len(margin)), -margin, margin])
+            found[:, rows] = ends if model.outcome.kind == "linear" else expit(ends)
+        else:
+            assert horizon is not None
+            hazard, se = (_varying_hazard if model.design.varying else _proportional_hazard)(
+                fitting, baseline, some, horizon
+            )
+            hazard[baseline.ended_before(horizon)[some.stratum]] = np.nan
+            # On the log(−log) scale. Where a stratum has had no event yet the estimate is 0, and has no interval.
+            with np.errstate(invalid="ignore", over="ignore"):
+                spread = np.exp(Z_95 * se / hazard)
+                found[:, rows] = -np.expm1([-hazard, -hazard / spread, -hazard * spread])
+    return found
 
 
-def risk_interval(development: Development, patients: Patients, horizon: float) -> tuple[Floats, Floats]:
-    """95% limits on the log(−log) scale, for the uncertainty of both the coefficients and the baseline hazard."""
-    model, design = development.model, development.design
-    baseline = development.likelihood.baseline(design.z, development.solution.eta)
-    slots = model.baseline.slots(horizon)
-    hazard = np.where(model.baseline.ended_before(horizon), np.nan, baseline.cumulative[slots])[patients.stratum]
-    variance = baseline.variance[slots][patients.stratum]
-    gradient = patients.x @ model.covariance_root
-    gradient *= hazard[:, None]
-    gradient -= (baseline.mean_x[slots] @ development.root)[patients.stratum]
-    # Where a stratum has had no event yet the estimate is 0, and this interval does not exist.
-    with np.errstate(invalid="ignore", over="ignore"):
-        spread = np.exp(Z_95 * np.sqrt(variance + np.vecdot(gradient, gradient)) / hazard)
-        expected = hazard * _relative_hazard(patients)
-        return -np.expm1(-expected / spread), -np.expm1(-expected * spread)
+def _proportional_hazard(
+    fitting: Fitting, baseline: Baseline, patients: Patients, horizon: float
+) -> tuple[Floats, Floats]:
+    """Each patient's cumulative hazard and its standard error."""
+    model, parts, slots = fitting.model, fitting.hazard, baseline.slots(horizon)
+    hazard, relative = (
+        parts.cumulative[slots][patients.stratum],
+        np.exp(np.minimum(patients.linear_predictor(model), LARGEST_ETA)),
+    )
+    gradient = (
+        hazard[:, None] * (patients.x @ model.covariance_root) - (parts.mean_x[slots] @ fitting.root)[patients.stratum]
+    )
+    return hazard * relative, relative * np.sqrt(
+        parts.variance[slots][patients.stratum] + np.vecdot(gradient, gradient)
+    )
 
 
-def _relative_hazard(patients: Patients) -> Floats:
-    relative: Floats = np.exp(np.minimum(patients.linear_predictor, 300))
-    return relative
+def _varying_hazard(fitting: Fitting, baseline: Baseline, patients: Patients, horizon: float) -> tuple[Floats, Floats]:
+    model, steps, design = fitting.model, fitting.hazard, fitting.model.design
+    slots = np.flatnonzero(
+        np.isfinite(baseline.time) & (np.arange(len(baseline.time)) <= baseline.slots(horizon)[baseline.stratum])
+    )
+    g, u = design.time_basis(baseline.time[slots]), patients.x[:, design.varying_columns]
+    fixed, over_time = np.split(model.coefficients, [len(model.centre)])
+    eta = (patients.x @ fixed + patients.offset)[:, None] + u @ over_time.reshape(u.shape[1], -1) @ g.T
+    relative = np.exp(np.minimum(eta, LARGEST_ETA)) * (patients.stratum[:, None] == baseline.stratum[slots])
+    hazard, with_time = relative @ steps.cumulative[slots], relative @ (steps.cumulative[slots, None] * g)
+    own = np.hstack([patients.x * hazard[:, None], products(u, with_time)])
+    gradient = own @ model.covariance_root - relative @ steps.mean_x[slots] @ fitting.root
+    return hazard, np.sqrt(relative**2 @ steps.variance[slots] + np.vecdot(gradient, gradient))

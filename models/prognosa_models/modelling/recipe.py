@@ -1,100 +1,193 @@
-"""What a model is to be, before it has seen any data."""
+"""What a model is to be, before it has seen any data: everything that validation must repeat."""
 
-from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from prognosa_models.messages import InputError, Message, msg
-from prognosa_models.options import Options, Shown
+from prognosa_models.modelling.forms import Term
+from prognosa_models.options import Options, Shown, shown_fields
 from prognosa_models.stats.cox import Ties
-from prognosa_models.stats.splines import FEWEST_KNOTS, MOST_KNOTS
 
-Form = Literal["linear", "spline", "categorical", "groups"]
-FORMS: dict[Form, Message] = {
-    "linear": msg("Linear"),
-    "spline": msg("Spline"),
-    "categorical": msg("Categorical"),
-    "groups": msg("Grouped"),
-}
-FORM_HELP: dict[Form, Message] = {
-    "linear": msg("Each unit more has the same effect."),
-    "spline": msg("A smooth curve that the data shape (a restricted cubic spline)."),
-    "categorical": msg("Each level is compared with a reference level."),
-    "groups": msg("Cut into intervals. This loses information; a spline usually predicts better."),
+Kind = Literal["cox", "logistic", "linear"]
+Method = Literal["likelihood", "firth", "backward", "ridge", "lasso"]
+METHODS: dict[str, Message] = {
+    "likelihood": msg("Standard (all terms)"),
+    "firth": msg("Firth's correction"),
+    "backward": msg("Backward elimination"),
+    "ridge": msg("Ridge"),
+    "lasso": msg("LASSO"),
 }
 TIME_UNITS = {"hours": msg("hours"), "days": msg("days"), "weeks": msg("weeks")}
 TIME_UNITS |= {"months": msg("months"), "years": msg("years")}
-DEFAULT_KNOTS = 4
-_CHOOSE = msg("Choose…")
+PENALISED = ("ridge", "lasso")
 
-_SETTINGS = {"linear": {"per"}, "spline": {"knots", "reference"}, "categorical": {"reference"}}
-_SETTINGS["groups"] = {"cuts", "reference"}
+_NUMBERS, _CATEGORIES, _CHOOSE = ("number",), ("categorical",), msg("Choose…")
+_METHOD_HELP = msg(
+    "Firth's correction mends separation. Elimination and LASSO choose predictors. Ridge and LASSO shrink the "
+    "coefficients against overfitting."
+)
 
 
-class Term(Options):
-    variable: str
-    form: Form | None = None
-    """None is linear for numbers and categorical for text."""
-    knots: int | tuple[float, ...] | None = None
-    """How many, at the default quantiles, or where."""
-    cuts: tuple[float, ...] | None = None
-    """None is the quartiles."""
-    reference: str | float | None = None
-    """A level, or a value (the median by default), or a value inside the reference group."""
-    per: Annotated[float, Field(gt=0)] | None = None
-    """The increase for which a linear effect is reported."""
+def _outcome(label: Message, help: Message, kinds: tuple[str, ...]) -> Shown:
+    return Shown(label, help, picks="column", of="data", kinds=kinds, none=_CHOOSE)
+
+
+def _role(label: Message, help: Message, kinds: tuple[str, ...] = ()) -> Shown:
+    return Shown(label, help, picks="column", of="data", kinds=kinds, advanced=True)
+
+
+class Interaction(Options):
+    first: Annotated[str, Shown(msg("Predictor"), msg("One of the two predictors."), picks="term")]
+    second: Annotated[str, Shown(msg("With"), msg("The predictor on which its effect depends."), picks="term")]
+
+
+class BaseRecipe(Options):
+    """While the user is still choosing, the outcome may be incomplete. Fitting refuses it then."""
+
+    kind: Kind
+    data: Annotated[str, Shown(msg("Data"), msg("The data set that the model is fitted to."), picks="data")]
+    terms: tuple[Term, ...] = ()
+    interactions: Annotated[
+        tuple[Interaction, ...],
+        Shown(
+            msg("Interactions"),
+            msg("Pairs of predictors whose effects depend on each other. Splines can interact too."),
+        ),
+    ] = ()
+    method: Annotated[Method, Shown(msg("Method"), _METHOD_HELP, METHODS)] = "likelihood"
+    forced: Annotated[
+        tuple[str, ...],
+        Shown(
+            msg("Always keep"),
+            msg("These predictors are never removed or penalised."),
+            picks="term",
+            when=("method", ("backward", *PENALISED)),
+        ),
+    ] = ()
+    penalty_rule: Annotated[
+        Literal["best", "one_se", "given"],
+        Shown(
+            msg("Penalty"),
+            msg(
+                "The best in cross-validation predicts best. The largest within one standard error gives a simpler model."
+            ),
+            {
+                "best": msg("Best in cross-validation"),
+                "one_se": msg("Within one standard error"),
+                "given": msg("A given value"),
+            },
+            when=("method", PENALISED),
+        ),
+    ] = "best"
+    penalty: Annotated[
+        Annotated[float, Field(gt=0)] | None,
+        Shown(msg("Value of λ"), msg("On the scale of R's glmnet."), when=("penalty_rule", ("given",))),
+    ] = None
+    folds: Annotated[
+        int,
+        Field(ge=3, le=20),
+        Shown(
+            msg("Folds"),
+            msg("The parts into which cross-validation splits the patients."),
+            when=("penalty_rule", ("best", "one_se")),
+        ),
+    ] = 10
+    shrinkage: Annotated[
+        bool,
+        Shown(
+            msg("Shrink"),
+            msg("Multiply the coefficients by the bootstrap calibration slope, and estimate the baseline again."),
+            when=("method", ("likelihood", "backward")),
+        ),
+    ] = False
+    resamples: Annotated[
+        int,
+        Field(ge=20, le=10_000),
+        Shown(
+            msg("Resamples"), msg("For the slope by which the coefficients are shrunk."), when=("shrinkage", (True,))
+        ),
+    ] = 1000
+    seed: Annotated[
+        int,
+        Field(ge=0, le=2**31 - 1),
+        Shown(msg("Seed"), msg("The same seed always gives the same result. Report it in your paper.")),
+    ] = 1
+    cluster: Annotated[
+        str | None,
+        _role(
+            msg("Cluster"),
+            msg(
+                "Rows that share this value are not independent: errors are robust and resampling keeps them together."
+            ),
+        ),
+    ] = None
+    weights: Annotated[
+        str | None,
+        _role(
+            msg("Weights"), msg("Sampling or inverse-probability weights. Standard errors are then robust."), _NUMBERS
+        ),
+    ] = None
+    offset: Annotated[
+        str | None,
+        _role(msg("Offset"), msg("Added to the linear predictor with its coefficient fixed at 1."), _NUMBERS),
+    ] = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        name = self.variable
-        for setting in ("knots", "cuts", "reference", "per"):
-            if getattr(self, setting) is not None and setting not in _SETTINGS[self.form or "linear"]:
-                raise InputError("“{name}”: “{setting}” does not apply to this form.", name=name, setting=setting)
-        count = len(self.knots) if isinstance(self.knots, tuple) else self.knots
-        if count is not None and not FEWEST_KNOTS <= count <= MOST_KNOTS:
-            raise InputError("“{name}”: a spline takes 3 to 7 knots, not {count}.", name=name, count=count)
-        for points in (self.knots, self.cuts):
-            if isinstance(points, tuple) and (not points or any(a >= b for a, b in pairwise(points))):
-                raise InputError("“{name}”: give distinct values in increasing order.", name=name)
+        names = [term.variable for term in self.terms]
+        if repeated := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
+            raise InputError("“{name}” is listed twice as a predictor.", name=repeated[0])
+        for name in (*self.forced, *self.varying_terms, *(name for pair in self.pairs for name in pair)):
+            if name not in names:
+                raise InputError("“{name}” is not among the model's predictors.", name=name)
+        if any(first == second for first, second in self.pairs) or len({*map(frozenset, self.pairs)}) < len(self.pairs):
+            raise InputError("An interaction needs two different predictors, and each pair is listed once.").about(
+                "interactions"
+            )
+        for name in shown_fields(type(self)):
+            if getattr(self, name) != type(self).model_fields[name].default and not self.applies(name):
+                raise InputError("The option “{name}” has no effect with this method.", name=name)
         return self
 
+    def applies(self, option: str) -> bool:
+        if option == "seed":
+            return self.applies("folds") or self.shrinkage
+        when = shown_fields(type(self))[option].when
+        return when is None or (self.applies(when[0]) and getattr(self, when[0]) in when[1])
 
-class CoxRecipe(Options):
-    """While the user is still choosing, the outcome may be incomplete. Fitting refuses it then."""
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        return [(pair.first, pair.second) for pair in self.interactions]
 
-    kind: Literal["cox"] = "cox"
-    data: Annotated[str, Shown(msg("Data"), msg("The data set that the model is fitted to."), picks="data")]
-    time: Annotated[
-        str | None,
-        Shown(
-            msg("Follow-up time"),
-            msg("The time from the start of follow-up to the event or to the last contact."),
-            picks="column",
-            of="data",
-            kinds=("number",),
-            none=_CHOOSE,
-        ),
-    ] = None
-    time_unit: Annotated[
-        Literal["hours", "days", "weeks", "months", "years"] | None,
-        Shown(
-            msg("Time unit"),
-            msg("The unit of the follow-up time, for labels. Nothing is converted."),
-            TIME_UNITS,
-            none=msg("Not stated"),
-        ),
-    ] = None
+    @property
+    def varying_terms(self) -> tuple[str, ...]:
+        return tuple(getattr(self, "time_varying", ()))
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The columns that are not predictors, by the option that names them."""
+        options = ("time", "event", "outcome", "strata", "entry", "cluster", "weights", "offset")
+        return {option: name for option in options if (name := getattr(self, option, None)) is not None}
+
+    @property
+    def robust(self) -> bool:
+        return bool(self.cluster or self.weights)
+
+    @property
+    def scoring_columns(self) -> list[str]:
+        """What a data set needs for its patients to be given a prediction."""
+        return [*(term.variable for term in self.terms), *filter(None, map(self.roles.get, ("strata", "offset")))]
+
+    def with_term(self, term: Term) -> Self:
+        """Replace the variable's term, or add it."""
+        return self.changed(terms=tuple(({old.variable: old for old in self.terms} | {term.variable: term}).values()))
+
+
+class _EventRecipe(BaseRecipe):
     event: Annotated[
         str | None,
-        Shown(
-            msg("Event column"),
-            msg("The column that says whether the patient had the event."),
-            picks="column",
-            of="data",
-            kinds=("categorical",),
-            none=_CHOOSE,
-        ),
+        _outcome(msg("Event column"), msg("The column that says whether the patient had the event."), _CATEGORIES),
     ] = None
     event_value: Annotated[
         str | None,
@@ -109,17 +202,51 @@ class CoxRecipe(Options):
     censored_values: Annotated[
         tuple[str, ...],
         Shown(
-            msg("Censored values"),
+            msg("No event"),
             msg("Where the column has more than two values, those that mean that follow-up ended without the event."),
             picks="level",
             of="event",
         ),
     ] = ()
-    terms: tuple[Term, ...] = ()
     event_label: Annotated[
         str,
         Shown(msg("Event name"), msg("What headings call the event, such as “recurrence or death”."), advanced=True),
     ] = ""
+
+
+class CoxRecipe(_EventRecipe):
+    kind: Literal["cox"] = "cox"
+    time: Annotated[
+        str | None,
+        _outcome(
+            msg("Follow-up time"),
+            msg("The time from the start of follow-up to the event or to the last contact."),
+            _NUMBERS,
+        ),
+    ] = None
+    time_unit: Annotated[
+        Literal["hours", "days", "weeks", "months", "years"] | None,
+        Shown(
+            msg("Time unit"),
+            msg("The unit of the follow-up time, for labels. Nothing is converted."),
+            TIME_UNITS,
+            none=msg("Not stated"),
+        ),
+    ] = None
+    time_varying: Annotated[
+        tuple[str, ...],
+        Shown(
+            msg("Effect changes over time"),
+            msg(
+                "For predictors that fail the proportional-hazards test: the log hazard ratio becomes a spline of time."
+            ),
+            picks="term",
+        ),
+    ] = ()
+    time_knots: Annotated[
+        Annotated[int, Field(ge=3, le=5)] | None,
+        Shown(msg("Knots in time"), msg("3 to 5, at quantiles of the event times."), none=msg("3")),
+    ] = None
     ties: Annotated[
         Ties,
         Shown(
@@ -131,79 +258,60 @@ class CoxRecipe(Options):
     ] = "efron"
     strata: Annotated[
         str | None,
-        Shown(
+        _role(
             msg("Strata"),
             msg("Each level gets its own baseline hazard, and patients are compared only within it."),
-            picks="column",
-            of="data",
-            kinds=("categorical", "identifier"),
-            advanced=True,
+            (*_CATEGORIES, "identifier"),
         ),
     ] = None
     entry: Annotated[
         str | None,
-        Shown(
+        _role(
             msg("Entry time"),
             msg("For delayed entry: the time, on the follow-up scale, after which the patient is at risk."),
-            picks="column",
-            of="data",
-            kinds=("number",),
-            advanced=True,
+            _NUMBERS,
         ),
     ] = None
-    cluster: Annotated[
-        str | None,
+
+    def applies(self, option: str) -> bool:
+        return bool(self.time_varying) if option == "time_knots" else super().applies(option)
+
+
+class LogisticRecipe(_EventRecipe):
+    kind: Literal["logistic"] = "logistic"
+
+
+class LinearRecipe(BaseRecipe):
+    kind: Literal["linear"] = "linear"
+    outcome: Annotated[
+        str | None, _outcome(msg("Outcome"), msg("The measurement that the model is to predict."), _NUMBERS)
+    ] = None
+    method: Annotated[
+        Literal["likelihood", "backward", "ridge", "lasso"],
         Shown(
-            msg("Cluster"),
+            msg("Method"),
             msg(
-                "Rows that share this value are not independent: errors are robust and resampling keeps them together."
+                "Elimination and LASSO choose predictors. Ridge and LASSO shrink the coefficients against overfitting."
             ),
-            picks="column",
-            of="data",
-            advanced=True,
+            {name: label for name, label in METHODS.items() if name != "firth"},
         ),
-    ] = None
-    weights: Annotated[
-        str | None,
-        Shown(
-            msg("Weights"),
-            msg("Sampling or inverse-probability weights. Standard errors are then robust."),
-            picks="column",
-            of="data",
-            kinds=("number",),
-            advanced=True,
-        ),
-    ] = None
-    offset: Annotated[
-        str | None,
-        Shown(
-            msg("Offset"),
-            msg("Added to the linear predictor with its coefficient fixed at 1."),
-            picks="column",
-            of="data",
-            kinds=("number",),
-            advanced=True,
-        ),
-    ] = None
+    ] = "likelihood"
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        names = [term.variable for term in self.terms]
-        if repeated := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
-            raise InputError("“{name}” is listed twice as a predictor.", name=repeated[0])
-        return self
 
-    @property
-    def roles(self) -> dict[str, str]:
-        """The columns that are not predictors, by the option that names them."""
-        options = ("time", "event", "strata", "entry", "cluster", "weights", "offset")
-        return {option: name for option in options if (name := getattr(self, option)) is not None}
+Recipe = CoxRecipe | LogisticRecipe | LinearRecipe
+RECIPES: dict[Kind, type[Recipe]] = {"cox": CoxRecipe, "logistic": LogisticRecipe, "linear": LinearRecipe}
 
-    @property
-    def scoring_columns(self) -> list[str]:
-        """What a data set needs for its patients to be given a risk."""
-        return [*(term.variable for term in self.terms), *filter(None, (self.strata, self.offset))]
 
-    def with_term(self, term: Term) -> Self:
-        """Replace the variable's term, or add it."""
-        return self.changed(terms=tuple(({old.variable: old for old in self.terms} | {term.variable: term}).values()))
+def revised(recipe: Recipe, **changes: object) -> Recipe:
+    """With the changes, which may include its kind, and without whatever they leave no place for."""
+    values = {**dict(recipe), **changes}
+    kind = RECIPES[values["kind"]]
+    names = {term.variable for term in values["terms"]}
+    for option in ("forced", "time_varying"):
+        values[option] = tuple(name for name in values.get(option, ()) if name in names)
+    values["interactions"] = tuple(p for p in values["interactions"] if {*dict(p).values()} <= names)
+    if values["kind"] == "linear" and values["method"] == "firth":
+        values["method"] = "likelihood"
+    draft = kind.model_construct(**{name: value for name, value in values.items() if name in kind.model_fields})
+    shown = shown_fields(kind)
+    return kind.model_validate({name: value for name, value in draft if name not in shown or draft.applies(name)})

@@ -1,6 +1,7 @@
 """A term once its knots, cuts or levels are fixed: it turns values into columns, in any data, without re-estimating."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +9,10 @@ import numpy as np
 from prognosa_models.data.dataset import Column, level_key, number_text
 from prognosa_models.data.groups import group_codes, group_labels
 from prognosa_models.messages import InputError
-from prognosa_models.modelling.recipe import DEFAULT_KNOTS, Form, Term
+from prognosa_models.modelling.forms import DEFAULT_KNOTS, Form, Term
 from prognosa_models.options import Options
 from prognosa_models.stats.arrays import Floats, Indices
-from prognosa_models.stats.splines import FEWEST_KNOTS, default_knots, spline_basis
+from prognosa_models.stats.splines import FEWEST_KNOTS, MOST_KNOTS, default_knots, spline_basis
 
 MOST_LEVELS = 100
 
@@ -27,6 +28,8 @@ class FixedTerm(Options):
     reference: float = 0
     """A value as `encode` gives it."""
     per: float = 1
+    typical: float = 0
+    """Where it is held while another predictor's effect is shown: its reference, or for a linear term its median."""
     observed: tuple[float, float] = (0, 0)
     """The least and the greatest value that the model has seen."""
 
@@ -79,9 +82,21 @@ def fix_term(term: Term, column: Column, rows: Indices) -> tuple[FixedTerm, Floa
     form = term.form or ("linear" if column.numeric else "categorical")
     settle = {"linear": _linear, "spline": _spline, "groups": _groups, "categorical": _categorical}[form]
     fixed = settle(term, column, FixedTerm(variable=column.name, title=column.title, unit=column.unit, form=form))
+    fixed = fixed.changed(typical=np.median(column.numbers()) if form == "linear" else fixed.reference)
     if form != "categorical":
         fixed = fixed.changed(observed=(column.numbers().min(), column.numbers().max()))
     return fixed, fixed.encode(column)
+
+
+def candidate_forms(term: Term, column: Column, rows: Indices) -> dict[int, FixedTerm]:
+    """Linear (0) and each number of default knots that gives a spline of its own."""
+    found = {0: fix_term(Term(variable=term.variable, form="linear"), column, rows)[0]}
+    for count in range(FEWEST_KNOTS, MOST_KNOTS + 1):
+        with suppress(InputError):
+            spline = Term(variable=term.variable, form="spline", knots=count, reference=term.reference)
+            if (fixed := fix_term(spline, column, rows)[0]) not in found.values():
+                found[count] = fixed
+    return found
 
 
 def _linear(term: Term, column: Column, fixed: FixedTerm) -> FixedTerm:

@@ -3,14 +3,14 @@
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from prognosa_models.analyses.registry import AnyAnalysis
 from prognosa_models.data.preparing import DataSpec
 from prognosa_models.messages import InputError
-from prognosa_models.modelling.recipe import CoxRecipe
+from prognosa_models.modelling.recipe import Recipe
 from prognosa_models.options import Options, explain, shown_fields
 
 Section = Literal["data", "model", "analysis"]
@@ -39,7 +39,7 @@ def relinked(value: Any, rename: Mapping[Item, str], found: list[Item]) -> Any:
 
 class Plan(Options):
     data: dict[str, DataSpec] = Field(default_factory=dict)
-    model: dict[str, CoxRecipe] = Field(default_factory=dict)
+    model: dict[str, Annotated[Recipe, Field(discriminator="kind")]] = Field(default_factory=dict)
     analysis: dict[str, AnyAnalysis] = Field(default_factory=dict)
 
     @model_validator(mode="after")

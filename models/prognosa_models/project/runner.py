@@ -88,14 +88,18 @@ class Runner:
         recipe, new = self.project.plan.model[model], self.dataset(data, part(progress, 0, 0.5))
         if data == recipe.data:
             return new
-        names = recipe.scoring_columns
+        kept = {term.variable for term in self.development(model, part(progress, 0.5, 0.5)).model.terms}
+        names = [name for name in recipe.scoring_columns if name in kept or name in recipe.roles.values()]
         steps = steps_for(
             self.project.plan.data[recipe.data], self.dataset(recipe.data, part(progress, 0.5, 0.5)), names
         )
         return replay(steps, new, names, part(progress, 0.5, 1))
 
     def run(self, analysis: str, progress: Progress) -> Stored:
-        result = self.project.plan.analysis[analysis].compute(self, progress)
+        options = self.project.plan.analysis[analysis]
+        if options.of_model() and self.project.plan.model[dict(options)["model"]].kind not in options.kinds:
+            raise InputError("“{title}” does not apply to this kind of model.", title=options.title)
+        result = options.compute(self, progress)
         return Stored(self.project.key(Item("analysis", analysis)), result)
 
 

@@ -23,3 +23,8 @@ def weighted_gram(x: Floats, weight: Floats) -> Floats:
         block = x[rows] * root[rows, None]
         gram += block.T @ block
     return gram
+
+
+def products(u: Floats, g: Floats) -> Floats:
+    """Row by row, each column of u times each column of g."""
+    return (u[:, :, None] * g[:, None, :]).reshape(len(u), u.shape[1] * g.shape[1])

@@ -92,6 +92,10 @@ class CoxLikelihood:
             information -= dying.T @ dying
         return Derivatives(float(done.log_likelihood[0]), done.residuals[0] @ x, information)
 
+    def held_out(self, eta: Floats, training: Floats, test: Floats) -> Floats:
+        """Verweij and van Houwelingen (1993): test patients join the training risk sets, as they have too few of their own."""
+        return 2 * (self.log_likelihood(eta, training) - self.log_likelihood(eta, training + test))
+
     def informative_pairs(self) -> tuple[Indices, Indices]:
         """Each death with the next patient to leave, where that patient was at risk at the time."""
         sets = self._sets
@@ -105,13 +109,13 @@ class CoxLikelihood:
         sets, counts = self._sets, np.ones(len(eta))
         done, risk = self._pass(eta[None], counts[None]), self._risk(eta, counts)
         slots, deaths = done.slots, sets.event_rows
-        death_weight = np.where(sets.opens, 1, slots[:, DEATH_WEIGHT])
         scores = np.zeros((cluster.max() + 1, x.shape[1]))
         target = cluster.astype(np.uint32)
 
         kernels.add_rows(x, done.residuals[0], target, scores)
-        mean = self._slot_sums(x, risk, slots[:, HAZARD] / death_weight, slots[:, TIED_HAZARD] / death_weight)
-        kernels.add_rows(mean[sets.leave[deaths]], -self.follow_up.weight[deaths], target[deaths], scores)
+        kernels.add_rows(
+            self.schoenfeld_residuals(x, eta) - x[deaths], self.follow_up.weight[deaths], target[deaths], scores
+        )
         spared = self._slot_sums(x, risk, slots[:, TIED_VARIANCE], slots[:, TIED_VARIANCE_2])
         kernels.add_rows(spared[sets.leave[deaths]], -risk[deaths], target[deaths], scores)
         exposed = self._hazard_weighted_means(x, risk, slots)
@@ -119,6 +123,15 @@ class CoxLikelihood:
         if self.follow_up.entry is not None:
             kernels.add_rows(exposed[sets.enter], -risk, target, scores)
         return scores
+
+    def schoenfeld_residuals(self, x: Floats, eta: Floats) -> Floats:
+        """Deaths × columns, in the order of the rows: each death's x less the mean of its risk set."""
+        sets, counts = self._sets, np.ones(len(eta))
+        slots, deaths = self._pass(eta[None], counts[None]).slots, sets.event_rows
+        weight = np.where(sets.opens, 1, slots[:, DEATH_WEIGHT])
+        mean = self._slot_sums(x, self._risk(eta, counts), slots[:, HAZARD] / weight, slots[:, TIED_HAZARD] / weight)
+        residuals: Floats = x[deaths] - mean[sets.leave[deaths]]
+        return residuals
 
     def baseline(self, x: Floats, eta: Floats) -> BaselineHazard:
         counts = np.ones(len(eta))
@@ -128,9 +141,9 @@ class CoxLikelihood:
         means = self._hazard_weighted_means(x, self._risk(eta, counts), done.slots)
         return BaselineHazard(done.cumulative, variance[:, 0], means)
 
-    def cumulative_hazard(self, eta: Floats) -> Floats:
+    def cumulative_hazard(self, eta: Floats, counts: Floats | None = None) -> Floats:
         """By slot, where eta is 0."""
-        return self._pass(eta[None], np.ones((1, len(eta))), full=False).cumulative
+        return self._pass(eta[None], (np.ones(len(eta)) if counts is None else counts)[None], full=False).cumulative
 
     def _pass(self, eta: Floats, counts: Floats, emphasis: Floats | None = None, full: bool = True) -> _Pass:
         sets, weight = self._sets, self.follow_up.weight

@@ -13,27 +13,38 @@ Z_95 = NormalDist().inv_cdf(0.975)
 class ChiSquare(NamedTuple):
     chi2: float
     df: int
+    residual_df: float = np.inf
+    """Finite where the variance is estimated too, as in a linear model. Then chi2 / df has an F distribution."""
 
     @property
     def p(self) -> float:
-        from scipy.special import chdtrc
+        from scipy.special import chdtrc, fdtrc
 
-        return float(chdtrc(self.df, self.chi2))
+        exact = np.isfinite(self.residual_df)
+        return float(fdtrc(self.df, self.residual_df, self.chi2 / self.df) if exact else chdtrc(self.df, self.chi2))
 
 
-def wald_test(coefficients: Floats, root: Floats) -> ChiSquare:
+def wald_test(coefficients: Floats, root: Floats, residual_df: float = np.inf) -> ChiSquare:
     """That all the coefficients are zero, given their rows of the covariance root. NaN if those are singular."""
     scale = np.linalg.norm(root, axis=1)
+    if not (scale > 0).all():
+        return ChiSquare(np.nan, len(coefficients), residual_df)
     solved, _, rank, _ = np.linalg.lstsq(root / scale[:, None], coefficients / scale, rcond=1e-14)
-    return ChiSquare(float(solved @ solved) if rank == len(coefficients) else np.nan, len(coefficients))
+    return ChiSquare(float(solved @ solved) if rank == len(coefficients) else np.nan, len(coefficients), residual_df)
 
 
-def normal_p(estimate: Floats, se: Floats) -> Floats:
-    """Two-sided."""
-    from scipy.special import ndtr
+def two_sided_p(estimate: Floats, se: Floats, residual_df: float = np.inf) -> Floats:
+    from scipy.special import stdtr
 
-    p: Floats = 2 * ndtr(-np.abs(estimate / se))
+    p: Floats = 2 * stdtr(residual_df, -np.abs(estimate / se))
     return p
+
+
+def critical_value(residual_df: float) -> float:
+    """The multiple of a standard error that gives 95% limits."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(residual_df, 0.975)) if np.isfinite(residual_df) else Z_95
 
 
 def nagelkerke_r2(log_likelihood: Floats, null_log_likelihood: Floats, n: Floats) -> Floats:

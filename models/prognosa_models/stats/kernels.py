@@ -19,6 +19,8 @@ Positions = NDArray[np.uint32]
 P = ParamSpec("P")
 R = TypeVar("R")
 _compiling = threading.Lock()
+# Sums may be taken in any order, which lets them use vector instructions. NaN and infinity keep their meaning.
+_ANY_ORDER = {"reassoc"}
 
 
 def _compiled(loop: Callable[P, R]) -> Callable[P, R]:
@@ -31,7 +33,7 @@ def _compiled(loop: Callable[P, R]) -> Callable[P, R]:
             with _compiling:
                 import numba
 
-                ready.append(numba.njit(nogil=True, cache=True, error_model="numpy")(loop))
+                ready.append(numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=_ANY_ORDER)(loop))
         return ready[0](*args, **kwargs)
 
     return call
@@ -117,6 +119,72 @@ def cox_pass(
                 residual += r[i] * slots[leave[i], TIED_HAZARD] + count[i] * weight[i] * emphasis[leave[i]]
                 next_event += 1
             r[i] = residual
+
+
+@_compiled
+def logistic_pass(odds: Floats, counts: Floats, weight: Floats, y: Floats, intercepts: Floats) -> None:
+    """Find each sample's intercept, at which expected and observed events agree, and replace its row of `odds` (exp of
+    the linear predictor) by weighted residuals. A sample of one outcome alone gets NaN and no residuals."""
+    for sample in range(odds.shape[0]):
+        events = total = 0.0
+        for i in range(len(y)):
+            events += counts[sample, i] * weight[i] * y[i]
+            total += counts[sample, i] * weight[i] * (1 - y[i])
+        mixed = events > 0 and total > 0
+        intercept, low, high = np.log(events / total) if mixed else np.nan, -700.0, 700.0
+        for _ in range(200 if mixed else 0):
+            factor, excess, slope, bend = np.exp(intercept), -events, 0.0, 0.0
+            for i in range(len(y)):
+                q = 1 / (1 + factor * odds[sample, i])
+                expected = counts[sample, i] * weight[i] * (1 - q)
+                excess += expected
+                slope += expected * q
+                bend += expected * q * (2 * q - 1)
+            low, high = (low, intercept) if excess > 0 else (intercept, high)
+            # Halley's step, which triples the correct digits, or bisection where it would leave the bracket.
+            step = -excess / (slope - 0.5 * excess * bend / slope)
+            if abs(step) < 1e-5 and abs(excess) < 1e-4 * slope:
+                intercept += step
+                break
+            intercept = intercept + step if low < intercept + step < high else 0.5 * (low + high)
+        intercepts[sample], factor = intercept, np.exp(intercept) if mixed else 0.0
+        for i in range(len(y)):
+            odds[sample, i] = mixed * counts[sample, i] * weight[i] * (y[i] - 1 + 1 / (1 + factor * odds[sample, i]))
+
+
+@_compiled
+def descend(
+    gram: Floats, gradient: Floats, point: Floats, ends: Positions, lasso: Floats, ridge: Floats, moved: Floats
+) -> None:
+    """Minimise, for each sample, a quadratic plus penalties on groups of columns, by descent on one group at a time.
+
+    The quadratic has curvature `gram`, and falls along `gradient` at `point`; both are updated. Group g ends before
+    `ends[g]` and costs lasso[g] × its length + ridge[g] × its squared length / 2. `moved` is scratch space.
+    """
+    for sample in range(point.shape[0]):
+        for _ in range(1000):
+            largest, start = 0.0, 0
+            for group in range(len(ends)):
+                end, bound, length = int(ends[group]), 1e-12, 0.0
+                for j in range(start, end):
+                    row_sum = 0.0
+                    for k in range(start, end):
+                        row_sum += abs(gram[sample, j, k])
+                    bound = max(bound, row_sum)
+                for j in range(start, end):
+                    moved[j] = bound * point[sample, j] + gradient[sample, j]
+                    length += moved[j] * moved[j]
+                kept = 1 - lasso[group] / np.sqrt(length) if length > lasso[group] ** 2 else 0.0
+                for j in range(start, end):
+                    change = moved[j] * kept / (bound + ridge[group]) - point[sample, j]
+                    if change != 0.0:
+                        point[sample, j] = moved[j] * kept / (bound + ridge[group])
+                        largest = max(largest, bound * change * change)
+                        for k in range(point.shape[1]):
+                            gradient[sample, k] -= gram[sample, j, k] * change
+                start = end
+            if largest < 1e-13:
+                break
 
 
 @_compiled

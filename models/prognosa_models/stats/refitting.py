@@ -25,7 +25,7 @@ _PAIRS_PER_COLUMN = 25
 
 
 @np.errstate(all="ignore")
-def _quasi_newton(score: Callable[[Floats, Indices], Floats], start: Floats) -> tuple[Floats, Flags]:
+def quasi_newton(score: Callable[[Floats, Indices], Floats], start: Floats) -> tuple[Floats, Flags]:
     """Maximise concave functions whose curvature is near the identity. `score` gets the unfinished ones only."""
     samples, columns = start.shape
     found, converged = start.copy(), np.zeros(samples, bool)
@@ -98,7 +98,7 @@ class Refitter:
             gradient: Floats = self.likelihood.residuals(eta, sample) @ self.z @ self.to_coefficients.T
             return gradient
 
-        points, converged = _quasi_newton(score, np.tile(self.start, (len(counts), 1)))
+        points, converged = quasi_newton(score, np.tile(self.start, (len(counts), 1)))
         progress(0)
         predictors = points @ self.to_coefficients @ self.z.T
         change = predictors - self.z @ (self.start @ self.to_coefficients)
@@ -133,9 +133,12 @@ def calibration_slopes(
         gradient: Floats = np.vecdot(likelihood.residuals(eta, sample), x)[:, None] * unit
         return gradient
 
-    points, converged = _quasi_newton(score, np.full((len(counts), 1), 1 / unit))
+    points, converged = quasi_newton(score, np.full((len(counts), 1), 1 / unit))
     slopes: Floats = points[:, 0] * unit
-    for sample in np.flatnonzero(~converged):
+    # A model that has kept no predictor has no slope.
+    flat = ~predictors.any(axis=1)
+    slopes[flat] = np.nan
+    for sample in np.flatnonzero(~converged & ~flat):
         scale = predictors[sample].std() or 1.0
         try:
             fit = maximise(likelihood, predictors[sample, :, None] / scale, offset, counts[sample], progress)

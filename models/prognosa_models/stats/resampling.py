@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from prognosa_models.progress import Cancelled, Progress
-from prognosa_models.stats.arrays import Floats, Indices
+from prognosa_models.stats.arrays import Flags, Floats, Indices
 
 T = TypeVar("T")
 
@@ -30,10 +30,37 @@ def bootstrap_counts(seed: int, resamples: range, unit: Indices) -> Floats:
     return counts.astype(float).take(unit, axis=1)
 
 
-def in_batches(work: Callable[[range, Progress], T], resamples: int, rows: int, progress: Progress) -> list[T]:
-    """Call `work` on consecutive ranges of resamples. The ranges depend on the sizes alone, not on the machine."""
-    # Large samples still share each pass over the design matrix between a few resamples, as far as memory allows.
-    size = max(min(_CELLS_PER_BATCH // rows, 128), min(2_000_000 // rows, 8), 1)
+def nested_counts(seed: int, resamples: range, unit: Indices, counts: Floats) -> Floats:
+    """Like `bootstrap_counts`, but drawn from a resample: a unit that is in it twice is twice as likely."""
+    times = np.zeros(unit.max() + 1, np.intp)
+    times[unit] = counts
+    drawn = bootstrap_counts(seed, resamples, np.arange(times.sum()))
+    running = np.concatenate([np.zeros((len(drawn), 1)), np.cumsum(drawn, axis=1)], axis=1)
+    totals: Floats = np.diff(running[:, np.append(0, np.cumsum(times))], axis=1).take(unit, axis=1)
+    return totals
+
+
+def fold_numbers(seed: int, folds: int, unit: Indices, event: Flags) -> Indices:
+    """Each row's fold. A unit stays whole, and the units with an event are dealt out evenly."""
+    with_event = np.bincount(unit, event) > 0
+    order = np.lexsort((np.random.default_rng(seed).random(len(with_event)), with_event))
+    return (np.argsort(order) % folds)[unit]
+
+
+def canonical_units(*keys: Floats) -> Indices:
+    """Number the rows by their values, so that a seed draws the same patients whatever the order of the file."""
+    unit = np.empty(len(keys[0]), np.intp)
+    unit[np.lexsort(keys[::-1])] = np.arange(len(unit))
+    return unit
+
+
+def batch_size(rows: int) -> int:
+    """Large samples still share each pass over the design matrix between a few resamples, as far as memory allows."""
+    return max(min(_CELLS_PER_BATCH // rows, 128), min(2_000_000 // rows, 8), 1)
+
+
+def in_batches(work: Callable[[range, Progress], T], resamples: int, size: int, progress: Progress) -> list[T]:
+    """Call `work` on consecutive ranges of resamples. The ranges must not depend on the machine."""
     stop = Event()
 
     def check(_share: float) -> None:

@@ -1,22 +1,55 @@
-"""The Model dock: the outcome, the predictors, and whether they can be fitted."""
+"""The Model dock: the outcome, the predictors, the method, and whether they can be fitted."""
 
+from functools import partial
 from itertools import count
 
-from PySide6.QtWidgets import QLineEdit, QStackedWidget
+from pydantic import ValidationError
+from PySide6.QtWidgets import QLineEdit, QStackedWidget, QTabWidget
 
-from prognosa_models.analyses.fit import Fit
-from prognosa_models.analyses.fit_document import FEW_EVENTS_PER_PARAMETER
-from prognosa_models.document import formats
-from prognosa_models.messages import InputError, plural, tr
-from prognosa_models.modelling.cohort import Cohort, select_cohort
-from prognosa_models.modelling.recipe import CoxRecipe, Term
-from prognosa_models.options import shown_fields
+from prognosa_models.analyses.fit.analysis import Fit
+from prognosa_models.analyses.fit.reading import FEW_EVENTS_PER_PARAMETER, size_ratio
+from prognosa_models.document.plots import shortened
+from prognosa_models.messages import InputError, msg, plural, tr
+from prognosa_models.modelling.cohort import Cohort
+from prognosa_models.modelling.forms import Term
+from prognosa_models.modelling.recipe import CoxRecipe, Recipe, revised
+from prognosa_models.modelling.selecting import select_cohort
+from prognosa_models.options import refusal_of, shown_fields
 from prognosa_models.project.plan import Item, Plan
-from prognosa_widgets.controls import STRETCH, button, column, framed, label, row, say, scrolling, set_role, show_dialog
+from prognosa_widgets.controls import (
+    STRETCH,
+    button,
+    column,
+    discard,
+    framed,
+    label,
+    row,
+    say,
+    scrolling,
+    set_role,
+    show_dialog,
+    tip,
+)
+from prognosa_widgets.forms.editors import ChoiceEditor
 from prognosa_widgets.forms.form import OptionsForm, Scope
 from prognosa_widgets.forms.term_table import TermTable
 from prognosa_widgets.theme import GAP, TIGHT
 from prognosa_widgets.workspace import Workspace
+
+_KINDS = {
+    "cox": msg("Time to an event (Cox)"),
+    "logistic": msg("Yes or no (logistic)"),
+    "linear": msg("A measurement (linear)"),
+}
+_OUTCOME = ("time", "time_unit", "event", "event_value", "censored_values", "outcome")
+_TABS = {
+    "effects": (msg("Interactions"), ("interactions", "time_varying", "time_knots")),
+    "method": (
+        msg("Method"),
+        ("method", "penalty_rule", "penalty", "folds", "forced", "shrinkage", "resamples", "seed"),
+    ),
+    "advanced": (msg("Advanced"), ("event_label", "strata", "ties", "entry", "cluster", "weights", "offset")),
+}
 
 
 def model_name(plan: Plan) -> str:
@@ -27,7 +60,7 @@ def add_model(workspace: Workspace) -> None:
     """A new model of the selected data, with the outcome of the selected model if there is one."""
     project, data, model = workspace.project, workspace.selected("data"), workspace.selected("model")
     if data:
-        recipe = project.plan.model[model].changed(terms=()) if model else CoxRecipe(data=data)
+        recipe = revised(project.plan.model[model], terms=()) if model else CoxRecipe(data=data)
         item = Item("model", model_name(project.plan))
         workspace.edit(project.with_item(item, recipe), tr("New model"), item)
 
@@ -43,48 +76,55 @@ class ModelDock(QStackedWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._name = ""
-        self._recipe: CoxRecipe | None = None
-        self._checked = ""
+        self._name, self._checked = "", ""
+        self._loaded: tuple[str, Recipe] | None = None
+        self.forms: dict[str, OptionsForm] = {}
 
         self._empty = label(role="muted")
         self.new = button(tr("New model"), lambda: add_model(workspace), "primary", "add")
         self.addWidget(framed(column(self._empty, row(self.new, STRETCH), STRETCH, margin=GAP)))
 
-        shown, scope = shown_fields(CoxRecipe), Scope(workspace)
-        self.outcome = OptionsForm(CoxRecipe, scope, False, lambda name: not shown[name].advanced and name != "data")
-        self.advanced = OptionsForm(CoxRecipe, scope, False, lambda name: shown[name].advanced)
-        self.terms, self._title = TermTable(), label(role="caption")
-        self.search = QLineEdit(placeholderText=tr("Find a variable"), clearButtonEnabled=True)
+        self.kind, self._title = ChoiceEditor(), label(role="caption", wrap=False)
+        self.kind.offer([(kind, str(text)) for kind, text in _KINDS.items()])
+        self.kind.setToolTip(tip(tr("The kind of outcome decides the kind of regression.")))
+        self.terms, self.search = TermTable(), QLineEdit(placeholderText=tr("Find a variable"), clearButtonEnabled=True)
         self.counts, self.size_line, self.problem = label(), label(role="muted"), label(role="problem")
         self.fit = button(tr("Fit model"), self.fit_model, "primary", "run")
-        self.fit.setObjectName("fit")
-        body = column(
-            self._title,
-            self.outcome,
-            self.counts,
-            self.search,
-            self.terms,
-            self.advanced,
-            margin=GAP,
-            spacing=TIGHT + 2,
-        )
-        body.setStretchFactor(self.terms, 1)
+        self._places = {page: column(spacing=0) for page in ("outcome", *_TABS)}
+        self.tabs = QTabWidget()
+        self.tabs.tabBar().setProperty("role", "tight")
+        self.tabs.addTab(framed(column(self.search, self.terms, spacing=TIGHT)), tr("Predictors"))
+        for page, (title, _) in _TABS.items():
+            content = framed(column(self._places[page], STRETCH))
+            content.setContentsMargins(0, GAP, TIGHT, 0)
+            self.tabs.addTab(scrolling(content), str(title))
         footer = row(self.size_line, self.fit)
         footer.setStretch(0, 1)
-        self.addWidget(
-            framed(column(scrolling(framed(body)), column(self.problem, footer, margin=GAP, spacing=TIGHT), spacing=0))
+        body = column(
+            row(self._title, self.kind),
+            self._places["outcome"],
+            self.counts,
+            self.tabs,
+            self.problem,
+            footer,
+            margin=GAP,
+            spacing=TIGHT,
         )
+        body.setStretchFactor(self.tabs, 1)
+        self.addWidget(framed(body))
 
-        for form in (self.outcome, self.advanced):
-            form.edited.connect(lambda field, form=form: self._form_edited(form, field))
+        self.kind.edited.connect(lambda: self._commit(revised(self.recipe, kind=self.kind.get())))
         self.search.textChanged.connect(self.terms.filter)
-        self.terms.terms_edited.connect(lambda terms: self._commit(self.recipe.changed(terms=tuple(terms))))
+        self.terms.terms_edited.connect(lambda terms: self._commit(revised(self.recipe, terms=tuple(terms))))
         self.terms.editor_wanted.connect(self._edit_knots)
 
     @property
-    def recipe(self) -> CoxRecipe:
+    def recipe(self) -> Recipe:
         return self._workspace.project.plan.model[self._name]
+
+    @property
+    def outcome(self) -> OptionsForm:
+        return self.forms["outcome"]
 
     def refresh(self) -> None:
         workspace, name = self._workspace, self._workspace.selected("model")
@@ -97,17 +137,12 @@ class ModelDock(QStackedWidget):
         self._name = name
         recipe, prepared = self.recipe, workspace.prepared(self.recipe.data)
         dataset = prepared.dataset if prepared else None
-        self._title.setText(tr("{model}: Cox regression on {data}", model=name, data=recipe.data))
-        if recipe != self._recipe:
-            self._recipe = recipe
-            self.outcome.load(dict(recipe))
-            self.advanced.load(dict(recipe))
-        event = self.outcome.column("event")
-        hidden = ["censored_values"] * (not recipe.censored_values and (event is None or len(event.levels) <= 2))
-        self.outcome.hide_fields(hidden)
-        self.advanced.refresh()
+        self._title.setText(shortened(name, 18))
+        if (name, recipe) != self._loaded:
+            self._load(recipe)
+        self._show_what_applies(recipe)
         self.terms.show_recipe(recipe, dataset)
-        self.search.setVisible(len(self.terms.rows) > 12 or bool(self.search.text()))
+        self.search.setVisible(len(self.terms.rows) > 10 or bool(self.search.text()))
         if (checked := f"{name}{workspace.project.key(Item('model', name))}{id(dataset)}") != self._checked:
             self._checked = checked
             self.fit.setEnabled(bool(recipe.terms))
@@ -118,17 +153,61 @@ class ModelDock(QStackedWidget):
                 self._show_problem,
             )
 
+    def _load(self, recipe: Recipe) -> None:
+        if not self.forms or self.outcome.options is not type(recipe):
+            for page, fields in {"outcome": _OUTCOME, **{page: fields for page, (_, fields) in _TABS.items()}}.items():
+                if page in self.forms:
+                    discard(self.forms[page])
+                form = self.forms[page] = OptionsForm(
+                    type(recipe), Scope(self._workspace), page != "outcome", fields, stacked=page == "effects"
+                )
+                form.edited.connect(partial(self._form_edited, form))
+                self._places[page].addWidget(form)
+        self._loaded, self._checked = (self._name, recipe), ""
+        self.kind.put(recipe.kind)
+        for form in self.forms.values():
+            form.load(dict(recipe))
+
+    def _show_what_applies(self, recipe: Recipe) -> None:
+        hidden, fields = (
+            [name for name in shown_fields(type(recipe)) if not recipe.applies(name)],
+            type(recipe).model_fields,
+        )
+        event = self.outcome.column("event")
+        if not getattr(recipe, "censored_values", ()) and (event is None or len(event.levels) <= 2):
+            hidden.append("censored_values")
+        for form in self.forms.values():
+            form.hide_fields(hidden)
+        # A setting that changes the numbers is never out of sight.
+        for tab, (title, names) in enumerate(_TABS.values(), 1):
+            used = any(
+                getattr(recipe, name) != fields[name].default
+                for name in names
+                if name in fields and name != "event_label"
+            )
+            self.tabs.setTabText(tab, f"{title} ●" if used else str(title))
+
     def fit_model(self) -> None:
         self._workspace.analyse(Fit(model=self._name), fit_of(self._workspace, self._name))
 
     def _form_edited(self, form: OptionsForm, field: str) -> None:
-        values = form.values()
-        changes = {name: values.get(name, CoxRecipe.model_fields[name].default) for name in form.fields}
+        values, fields = form.values(), form.options.model_fields
+        changes = {name: values.get(name, fields[name].default) for name in form.fields}
+        if "interactions" in changes:
+            changes["interactions"] = tuple(pair for pair in changes["interactions"] if all(pair.values()))
+        self._checked = ""
+        try:
+            recipe = revised(self.recipe, **changes)
+        except (InputError, ValidationError) as error:
+            # In place of any check of the recipe, which no longer is what the form shows.
+            self._workspace.ask(self, partial(lambda refusal, *_: refusal, refusal_of(error)), self._show_problem)
+            return
         # The forms already show this, and loading them again would move the text cursor.
-        self._recipe = self.recipe.changed(**changes)
-        self._commit(self._recipe, (self._name, field) if field == "event_label" else None)
+        self._loaded = (self._name, recipe)
+        self._commit(recipe, (self._name, field) if isinstance(form.fields[field].editor, QLineEdit) else None)
+        self.refresh()
 
-    def _commit(self, recipe: CoxRecipe, typing: object = None) -> None:
+    def _commit(self, recipe: Recipe, typing: object = None) -> None:
         if recipe != self.recipe:
             project = self._workspace.project.with_item(Item("model", self._name), recipe)
             self._workspace.edit(project, tr("Edit model"), typing=typing)
@@ -142,29 +221,33 @@ class ModelDock(QStackedWidget):
 
     def _show_cohort(self, cohort: Cohort) -> None:
         self._show_problem(None)
-        self.terms.show_fixed(cohort.terms)
-        events, dropped = plural("{n} event", "{n} events", cohort.events), cohort.rows_in_data - len(cohort)
-        counts = tr("{events} and {censored} censored.", events=events, censored=len(cohort) - cohort.events)
+        self.terms.show_fixed(tuple(term for at, term in enumerate(cohort.terms) if at not in cohort.alternatives))
+        events, others = plural("{n} event", "{n} events", cohort.events), len(cohort) - cohort.events
+        counts = {
+            "cox": tr("{events} and {censored} censored.", events=events, censored=others),
+            "logistic": tr("{events} and {others} without.", events=events, others=others),
+            "linear": tr("{patients}.", patients=plural("{n} patient", "{n} patients", len(cohort))),
+        }[cohort.recipe.kind]
+        dropped = cohort.rows_in_data - len(cohort)
         lost = tr("{rows} with missing values left out.", rows=plural("{n} row", "{n} rows", dropped))
         say(self.counts, f"{counts} {lost}" if dropped else counts)
         self.fit.setEnabled(bool(cohort.terms))
         if not cohort.terms:
             self.size_line.setText(tr("Tick at least one predictor."))
             return
-        ratio, parameters = (
-            cohort.events / cohort.parameters,
-            plural("{n} parameter", "{n} parameters", cohort.parameters),
+        size, parameters = cohort.effective_size, cohort.candidate_parameters
+        lines = (
+            plural("{n} parameter", "{n} parameters", parameters),
+            size_ratio(cohort.recipe.kind, size, parameters),
         )
-        self.size_line.setText(
-            tr("{parameters}; {ratio} events per parameter", parameters=parameters, ratio=formats.one(ratio))
-        )
-        set_role(self.size_line, "problem" if ratio < FEW_EVENTS_PER_PARAMETER else "muted")
+        self.size_line.setText("\n".join(map(str, lines)))
+        set_role(self.size_line, "problem" if size < FEW_EVENTS_PER_PARAMETER * parameters else "muted")
 
     def _show_problem(self, error: InputError | None) -> None:
         # A choice that the user has yet to make is a prompt and not a mistake.
-        prompt = error is not None and error.field in ("time", "event", "event_value") and self._recipe is not None
-        prompt = prompt and error is not None and getattr(self._recipe, error.field or "") is None
-        placed = [form.show_problem(None if prompt else error) for form in (self.outcome, self.advanced)]
+        field = error.field if error else None
+        prompt = field in _OUTCOME and self._loaded is not None and getattr(self._loaded[1], field or "", ()) is None
+        placed = [form.show_problem(None if prompt else error) and form.isVisible() for form in self.forms.values()]
         say(self.problem, error.message if error and not prompt and not any(placed) else None)
         say(self.counts, None)
         set_role(self.size_line, "muted")

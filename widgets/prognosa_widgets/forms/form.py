@@ -1,7 +1,7 @@
 """A form generated from an options class."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
@@ -10,9 +10,12 @@ from pydantic import ValidationError
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QWidget
 
+from prognosa_models.analyses.base import Analysis
 from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.messages import InputError, tr
-from prognosa_models.options import Options, Shown, explain, shown_fields
+from prognosa_models.modelling.forms import Term
+from prognosa_models.modelling.recipe import Recipe
+from prognosa_models.options import Options, Shown, refusal_of, shown_fields
 from prognosa_widgets.controls import STRETCH, button, column, discard, framed, icon_button, label, row, say, tip
 from prognosa_widgets.forms.editors import ChoiceEditor, Offer, SwitchEditor, TextEditor, TicksEditor
 from prognosa_widgets.theme import GAP, TIGHT, colours, icon
@@ -58,10 +61,12 @@ class OptionsForm(QWidget):
         options: type[Options],
         scope: Scope,
         explained: bool = True,
-        only: Callable[[str], bool] = lambda name: True,
+        only: Sequence[str] | None = None,
         outer: "OptionsForm | None" = None,
+        stacked: bool = False,
     ) -> None:
-        """Help stands under each field where `explained`, and is otherwise a tooltip."""
+        """Help stands under each field where `explained`, and is otherwise a tooltip. `only` lists the fields to show,
+        none of them folded away. `stacked` puts captions above their fields, for a narrow place."""
         super().__init__()
         self.options, self._scope, self._outer = options, scope, outer
         self.fields: dict[str, _Field] = {}
@@ -74,14 +79,15 @@ class OptionsForm(QWidget):
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setVerticalSpacing(GAP if explained else TIGHT)
         grid.setColumnStretch(1, 1)
-        for name, shown in sorted(shown_fields(options).items(), key=lambda item: item[1].advanced):
-            if not only(name):
-                continue
+        declared = shown_fields(options)
+        if only is not None:
+            declared = {name: replace(declared[name], advanced=False) for name in only if name in declared}
+        for name, shown in sorted(declared.items(), key=lambda item: item[1].advanced):
             if shown.advanced and grid.indexOf(self.more) < 0:
                 grid.addWidget(self.more, grid.rowCount(), 0, 1, 2, Qt.AlignmentFlag.AlignLeft)
             field = self.fields[name] = self._field(name, shown, explained)
-            grid.addWidget(field.caption, line := grid.rowCount(), 0, Qt.AlignmentFlag.AlignTop)
-            grid.addWidget(field.cell, line, 1)
+            grid.addWidget(field.caption, line := grid.rowCount(), int(stacked), Qt.AlignmentFlag.AlignTop)
+            grid.addWidget(field.cell, line + stacked, 1)
         self.load({})
 
     def _field(self, name: str, shown: Shown, explained: bool) -> _Field:
@@ -117,9 +123,10 @@ class OptionsForm(QWidget):
         self._values = {**defaults, **values}
         for name, field in self.fields.items():
             field.editor.put(self._values.get(name))
-        # A setting that changes the numbers is never left out of sight. Typed text only names things.
-        advanced = [n for n, f in self.fields.items() if f.shown.advanced and defaults.get(n) != ""]
-        self._advanced |= any(self._values.get(name) != defaults.get(name) for name in advanced)
+        # A setting that is in use is never left out of sight.
+        self._advanced |= any(
+            f.shown.advanced and self._values.get(n) != defaults.get(n) for n, f in self.fields.items()
+        )
         self.refresh()
 
     def values(self) -> dict[str, Any]:
@@ -132,8 +139,7 @@ class OptionsForm(QWidget):
         try:
             return self.options.model_validate(self.values())
         except ValidationError as error:
-            location, cause = explain(error)
-            raise InputError("{cause}", cause=cause).about(str(location[0])) from None
+            raise refusal_of(error) from None
 
     def show_problem(self, error: InputError | None) -> bool:
         """Beside its field. False if it has none here."""
@@ -176,7 +182,25 @@ class OptionsForm(QWidget):
 
     def _applies(self, name: str) -> bool:
         when = self.fields[name].shown.when
-        return name not in self._hidden and (when is None or self._value(when[0]) in when[1])
+        if when and (self._value(when[0]) not in when[1] or (when[0] in self.fields and not self._applies(when[0]))):
+            return False
+        return name not in self._hidden and not (
+            (recipe := self._recipe("model")) and name in self._inapplicable(recipe)
+        )
+
+    def _inapplicable(self, recipe: Recipe) -> Sequence[str]:
+        return self.options.inapplicable(recipe) if issubclass(self.options, Analysis) else ()
+
+    def _recipe(self, field: str) -> Recipe | None:
+        return self._scope.workspace.project.plan.model.get(self._value(field))
+
+    def _terms(self, shown: Shown) -> Sequence[Term]:
+        if self._outer:
+            return self._outer._terms(shown)
+        if shown.of:
+            return recipe.terms if (recipe := self._recipe(shown.of)) else ()
+        terms: Sequence[Term] = self._values.get("terms", ())
+        return terms
 
     def _value(self, name: str) -> Any:
         return self.fields[name].editor.get() if name in self.fields else self._values.get(name)
@@ -208,12 +232,18 @@ class OptionsForm(QWidget):
                 for name in getattr(self._scope.workspace.project.plan, shown.picks)
                 if name != self._scope.name
             ]
-        if shown.picks == "column":
-            dataset = self._dataset(shown)
+        if shown.picks == "term" and not shown.of:
+            return [(term.variable, term.variable) for term in self._terms(shown)]
+        if shown.picks in ("column", "term"):
+            dataset, terms = (
+                self._dataset(shown),
+                {term.variable for term in self._terms(shown)} if shown.picks == "term" else None,
+            )
             return [
                 (name, column_text(found))
                 for name, found in (dataset.columns.items() if dataset else ())
                 if not shown.kinds or found.kind in shown.kinds or ("number" in shown.kinds and found.numeric)
+                if terms is None or name in terms
             ]
         found = self.column(shown.of or "")
         if found is None or not found.coded:

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
 
 from prognosa_models.analyses.term_preview import Preview, preview
 from prognosa_models.messages import InputError, tr
-from prognosa_models.modelling.recipe import DEFAULT_KNOTS, CoxRecipe, Term
-from prognosa_models.options import explain
+from prognosa_models.modelling.forms import DEFAULT_KNOTS, Term
+from prognosa_models.modelling.recipe import Recipe
+from prognosa_models.options import refusal_of
 from prognosa_models.stats.splines import FEWEST_KNOTS, MOST_KNOTS
 from prognosa_widgets.controls import STRETCH, button, column, label, row, set_role, tip
 from prognosa_widgets.forms.editors import ChoiceEditor, TextEditor
@@ -21,7 +22,7 @@ from prognosa_widgets.workspace import Workspace
 
 class KnotEditor(QDialog):
     def __init__(
-        self, parent: QWidget, workspace: Workspace, recipe: CoxRecipe, term: Term, then: Callable[[Term], object]
+        self, parent: QWidget, workspace: Workspace, recipe: Recipe, term: Term, then: Callable[[Term], object]
     ) -> None:
         super().__init__(parent)
         self._workspace, self._recipe, self.term = workspace, recipe, term
@@ -59,7 +60,7 @@ class KnotEditor(QDialog):
             (
                 tr("Reference"),
                 self.reference if spline else self.group,
-                tr("Where the ratio is 1. It does not change the fit."),
+                tr("The value that the others are compared with. It does not change the fit."),
             ),
         ):
             editor.setMinimumWidth(250)
@@ -99,7 +100,7 @@ class KnotEditor(QDialog):
         try:
             term = self.term = self.term.changed(**changes)
         except (InputError, ValidationError) as error:
-            self._refuse(error if isinstance(error, InputError) else InputError("{cause}", cause=explain(error)[1]))
+            self._refuse(refusal_of(error))
             return
         own, recipe = isinstance(getattr(term, self._setting), tuple), self._recipe
         self.count.put(None if own else (term.knots or DEFAULT_KNOTS) if self._spline else 0)

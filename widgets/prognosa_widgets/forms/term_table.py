@@ -12,7 +12,8 @@ from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.document.formats import plain
 from prognosa_models.document.plots import shortened
 from prognosa_models.messages import plural, tr
-from prognosa_models.modelling.recipe import DEFAULT_KNOTS, FORM_HELP, FORMS, CoxRecipe, Form, Term
+from prognosa_models.modelling.forms import DEFAULT_KNOTS, FORM_HELP, FORMS, Form, Term
+from prognosa_models.modelling.recipe import Recipe
 from prognosa_models.modelling.terms import MOST_LEVELS, FixedTerm, default_form
 from prognosa_widgets.controls import button, literal, tip
 from prognosa_widgets.forms.editors import ChoiceEditor
@@ -41,10 +42,10 @@ class TermTable(QTreeWidget):
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.setColumnWidth(1, 112)
         self.setColumnWidth(2, 100)
-        self.setMinimumHeight(6 * ROW)
+        self.setMinimumHeight(4 * ROW)
         self.itemChanged.connect(self._ticked)
 
-    def show_recipe(self, recipe: CoxRecipe, dataset: Dataset | None) -> None:
+    def show_recipe(self, recipe: Recipe, dataset: Dataset | None) -> None:
         terms, taken = {term.variable: term for term in recipe.terms}, set(recipe.roles.values())
         columns = dict(dataset.columns) if dataset else {}
         listed = [
@@ -115,6 +116,9 @@ class TermTable(QTreeWidget):
         chooser.offer([(value, str(text)) for value, text in FORMS.items() if found.numeric or value == "categorical"])
         chooser.put(form)
         chooser.setToolTip(tip(FORM_HELP[form]))
+        if form == "auto":
+            self.removeItemWidget(item, 2)
+            return
         knots = len(term.knots) if isinstance(term.knots, tuple) else term.knots or DEFAULT_KNOTS
         text = plural("{n} knot", "{n} knots", knots) if form == "spline" else tr("Change…")
         self.setItemWidget(item, 2, button(text, partial(self._detail_clicked, term.variable), "link"))

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QGridLayout, QPushButton, QW
 from prognosa_models.document.blocks import Document, Heading, Paragraph, Table
 from prognosa_models.document.figures import Figure
 from prognosa_models.export.tables import clipboard_contents, save_csv
-from prognosa_models.messages import Text, tr
+from prognosa_models.messages import Remedy, Text, tr
 from prognosa_models.progress import Progress
 from prognosa_widgets.controls import STRETCH, button, choose_to_save, column, label, row
 from prognosa_widgets.theme import GAP, TIGHT, WIDE
@@ -28,6 +28,7 @@ class DocumentView(QFrame):
         super().__init__()
         self.document, self._workspace = document, workspace
         self.buttons: dict[tuple[str, str], QPushButton] = {}
+        self.remedies: list[QPushButton] = []
         self._layout = column(spacing=GAP)
         self.setLayout(self._layout)
         self._work = self._build()
@@ -55,6 +56,9 @@ class DocumentView(QFrame):
                 self._text(block.text, "heading")
             elif isinstance(block, Paragraph):
                 self._text(block.text, block.tone)
+            elif isinstance(block, Remedy):
+                self.remedies.append(button(block.label, partial(self._workspace.apply, block), symbol="model"))
+                self._layout.addLayout(row(self.remedies[-1], STRETCH))
             else:
                 yield from self._table(block) if isinstance(block, Table) else self._figure(block)
                 if block.notes:

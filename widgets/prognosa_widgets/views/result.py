@@ -24,7 +24,8 @@ class ResultView(QFrame):
         self.message, self._place = label(), label(role="muted")
         self.rerun = button(tr("Run"), lambda: workspace.run(self._name or ""), "primary")
         self.options = button(tr("Options…"), lambda: edit_options(self._name or ""), "link", "edit")
-        self.banner = framed(line := row(self.message, self.rerun, margin=GAP))
+        self.remedy = button("", self._apply_remedy, "primary")
+        self.banner = framed(line := row(self.message, self.rerun, self.remedy, margin=GAP))
         line.setStretch(0, 1)
         heading = row(self._place, self.options)
         heading.setStretch(0, 1)
@@ -33,6 +34,10 @@ class ResultView(QFrame):
         page.setContentsMargins(WIDE + GAP, GAP, WIDE, WIDE)
         self.area = scrolling(page)
         self.setLayout(column(self.banner, self.area, spacing=0))
+
+    def _apply_remedy(self) -> None:
+        if (failure := self._workspace.failure(self._name or "")) and failure.remedy:
+            self._workspace.apply(failure.remedy)
 
     def show_analysis(self, name: str | None) -> None:
         """None stands for a model that has yet to be fitted."""
@@ -54,10 +59,13 @@ class ResultView(QFrame):
         owner = self._workspace.selected("model") if name and project.plan.analysis[name].of_model() else None
         self._place.setText(" › ".join(filter(None, (self._workspace.selected("data"), owner, name))))
         self.options.setVisible(name is not None and len(shown_fields(type(project.plan.analysis[name]))) > 1)
+        failure = self._workspace.failure(name or "") if state == "failed" else None
+        self.remedy.setText(str(failure.remedy.label) if failure and failure.remedy else "")
+        self.remedy.setVisible(bool(self.remedy.text()))
         banners: dict[str, tuple[str, Text]] = {
             "outdated": ("warning", tr("Outdated: the data or the options have changed since this was computed.")),
             "running": ("notice", tr("Running…")),
-            "failed": ("error", self._workspace.failure(name or "") or ""),
+            "failed": ("error", failure.message if failure else ""),
             "idle": ("notice", tr("This has not been run yet.")),
         }
         role, text = banners.get(state, ("", ""))

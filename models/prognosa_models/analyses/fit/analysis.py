@@ -1,0 +1,185 @@
+"""The numbers of a fit."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+
+from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
+from prognosa_models.analyses.effect_views import EFFECT_TABLES, comparison_id, spline_curve, value_id
+from prognosa_models.analyses.fit.choices import choice_tables
+from prognosa_models.analyses.fit.document import fit_document
+from prognosa_models.analyses.fit.facts import FitFacts
+from prognosa_models.messages import msg
+from prognosa_models.modelling.development import Development, chosen_forms
+from prognosa_models.modelling.effects import comparisons, contrast, histogram, plotted_range, reported_values
+from prognosa_models.modelling.fitted import FittedModel, Intercept
+from prognosa_models.modelling.fitting import Fitting
+from prognosa_models.options import Shown
+from prognosa_models.progress import Progress, part
+from prognosa_models.stats.cox import CoxLikelihood
+from prognosa_models.stats.inference import Z_95, ChiSquare
+from prognosa_models.stats.proportional_hazards import proportional_hazards_tests
+
+
+class Fit(Analysis):
+    title = msg("Fit")
+    help = msg("Estimate the model, and show its effects, tests and apparent performance.")
+    facts = FitFacts
+    menu = "fit"
+    present = staticmethod(fit_document)
+
+    kind: Literal["fit"] = "fit"
+    model: Annotated[str, Shown(msg("Model"), msg("The model to fit."), picks="model")]
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Result[FitFacts]:
+        development = inputs.development(self.model, part(progress, 0, 0.7))
+        fitting, cohort, model = development.fitting, development.cohort, development.model
+        tables = {"summary": _summary(development, part(progress, 0.7, 0.75)), "coefficients": _coefficients(model)}
+        tables[EFFECT_TABLES[model.outcome.kind]] = effect_table(fitting, part(progress, 0.75, 0.8))
+        tables["missing"] = Numbers.of([*cohort.missing], rows=[*cohort.missing.values()])
+        knots = [(term.variable, term.knots) for term in model.terms] + [("time", model.design.time_knots)]
+        tables["knots"] = Numbers.of_rows(
+            [(id, {str(k): at for k, at in enumerate(row, 1)}) for id, row in knots if row]
+        )
+        tables |= _curves(fitting, part(progress, 0.8, 0.85)) | choice_tables(development)
+        if model.has_errors:
+            tables["tests"] = _tests(fitting)
+        # The score test holds only at the maximum of the likelihood, and is moot once effects may vary.
+        if isinstance(cohort.likelihood, CoxLikelihood) and not (fitting.penalised or fitting.firth or fitting.varying):
+            spans = [
+                fitting.whitened.span(columns) for columns in (*(b.columns for b in model.design.blocks), slice(None))
+            ]
+            tests = proportional_hazards_tests(
+                cohort.likelihood, fitting.whitened.z, fitting.solution, spans, part(progress, 0.85, 1)
+            )
+            names = [*(block.id for block in model.design.blocks), "global"]
+            tables["proportional_hazards"] = Numbers.of_rows([*zip(names, map(test_row, tests), strict=True)])
+        candidates = chosen_forms(development.candidates, development.learnt) if development.learnt else cohort
+        return Result(
+            FitFacts(
+                outcome=model.outcome, recipe=development.recipe, design=model.design, candidates=candidates.design
+            ),
+            tables,
+        )
+
+
+def test_row(test: ChiSquare, prefix: str = "") -> dict[str, float]:
+    exact = {f"{prefix}f": test.chi2 / test.df} if np.isfinite(test.residual_df) else {}
+    return {f"{prefix}chi2": test.chi2, f"{prefix}df": test.df, f"{prefix}p": test.p, **exact}
+
+
+def _summary(development: Development, progress: Progress) -> Numbers:
+    fitting, cohort, model = development.fitting, development.cohort, development.model
+    n, size, kind = len(cohort), cohort.design.size, model.outcome.kind
+    values = {"rows_in_data": cohort.rows_in_data, "n": n, "dropped": cohort.rows_in_data - n, "parameters": size}
+    values |= {
+        "candidate_parameters": development.candidates.candidate_parameters,
+        "effective_size": cohort.effective_size,
+    }
+    rows: dict[str, dict[str, float]] = {name: {"value": value} for name, value in values.items()}
+    found = {"log_likelihood": fitting.log_likelihood, "r2" if kind == "linear" else "nagelkerke_r2": fitting.r2}
+    if model.has_errors:
+        wald = model.test(slice(None))
+        found |= {"wald_chi2": wald.chi2, "wald_p": wald.p}
+    if not (fitting.penalised or fitting.firth or fitting.shrinkage != 1):
+        ratio = ChiSquare(2 * (fitting.log_likelihood - fitting.solution.null_log_likelihood), size)
+        found |= {"lr_chi2": ratio.chi2, "lr_p": ratio.p, "aic": fitting.aic}
+    if development.recipe.shrinkage:
+        found["shrinkage"] = fitting.shrinkage
+    if development.learnt and fitting.penalised:
+        found["penalty"] = development.learnt.penalty
+    if kind != "linear":
+        found |= {"events": cohort.events, "censored": n - cohort.events}
+        c = fitting.concordance(progress)
+        lower, upper = np.clip([c.value - Z_95 * c.se, c.value + Z_95 * c.se], 0, 1)
+        rows["c"] = {"value": c.value, "se": c.se, "lower": lower, "upper": upper}
+        rows["dxy"] = {"value": 2 * c.value - 1, "se": 2 * c.se, "lower": 2 * lower - 1, "upper": 2 * upper - 1}
+    elif isinstance(model.baseline, Intercept) and not fitting.penalised:
+        found |= {
+            "adjusted_r2": 1 - (1 - fitting.r2) * (n - 1) / (n - size - 1),
+            "residual_sd": model.baseline.residual_sd,
+        }
+    return Numbers.of_rows([*rows.items(), *((name, {"value": value}) for name, value in found.items())])
+
+
+def _coefficients(model: FittedModel) -> Numbers:
+    names, estimate, root = model.design.names, model.coefficients, model.covariance_root
+    if isinstance(model.baseline, Intercept):
+        names = ["intercept", *names]
+        estimate = np.append(model.baseline.value - model.centre @ estimate - model.offset_centre, estimate)
+        root = np.vstack([model.baseline.root - model.centre @ root, root])
+    found = model.limits(estimate, np.linalg.norm(root, axis=1))
+    return Numbers(found | {"z": estimate / found["se"]}, names)
+
+
+def _tests(fitting: Fitting) -> Numbers:
+    """As `anova.rms`: a predictor's tests take in its interactions."""
+    model, design, rows = fitting.model, fitting.model.design, []
+    inflation = fitting.whitened.inflation([block.columns for block in design.blocks[: len(design.terms)]])
+    for at, block in enumerate(design.blocks):
+        if at < len(design.terms):
+            row = test_row(model.test(design.columns_of(at))) | {"variance_inflation": inflation[at]}
+            nonlinear = design.columns_of(at, nonlinear=True) if design.terms[at].knots else None
+        else:
+            row = test_row(model.test(block.columns))
+            linear = [
+                not any(design.terms[member].knots and index for member, index in zip(block.terms, cell, strict=False))
+                for cell in np.ndindex(*(len(design.terms[member].column_names) for member in block.terms))
+            ]
+            columns = np.arange(design.size)[block.columns].reshape(len(linear), -1)
+            nonlinear = columns[:, 1:].ravel() if block.over_time else columns[~np.array(linear), 0]
+        if nonlinear is not None and len(nonlinear):
+            row |= test_row(model.test(nonlinear), "nonlinear_")
+        rows.append((block.id, row))
+    return Numbers.of_rows(rows)
+
+
+def effect_table(fitting: Fitting, progress: Progress) -> Numbers:
+    """`term` and `partner` count from 1 along the model's terms."""
+    model, design = fitting.model, fitting.model.design
+    compared = [each for at in range(len(design.terms)) for each in comparisons(fitting.cohort, at)]
+    contrasts = np.array([each.contrast(design) for each in compared])
+    found, ids = model.effects(contrasts), []
+    for line, each in enumerate(compared):
+        progress(line / len(compared))
+        conditions = [value_id(design.terms[each.partner], each.partner_value)] if each.partner is not None else []
+        conditions += [f"time={each.time:.10g}"] * bool(np.isfinite(each.time))
+        ids.append("|".join([comparison_id(design.terms[each.at], each.value), *conditions]))
+        if fitting.firth and not fitting.cohort.recipe.robust:
+            firth = fitting.firth.reporting(part(progress, line / len(compared), line / len(compared)))
+            *ends, found["p"][line] = firth.profile(
+                np.pad(contrasts[line] @ fitting.transform, (0, firth.z.shape[1] - design.size))
+            )
+            found["lower"][line], found["upper"][line] = model.as_effect(np.array(ends))
+    at, value, partner, partner_value, time = np.array(
+        [[np.nan if v is None else v for v in each] for each in compared]
+    ).T
+    reference = np.array([design.terms[each.at].reference for each in compared])
+    places = {
+        "term": at + 1,
+        "value": value,
+        "reference": reference,
+        "partner": partner + 1,
+        "partner_value": partner_value,
+        "time": time,
+    }
+    return Numbers(places | found, ids)
+
+
+def _curves(fitting: Fitting, progress: Progress) -> dict[str, Numbers]:
+    cohort, model, tables = fitting.cohort, fitting.model, {}
+    times = cohort.follow_up.time[cohort.follow_up.event]
+    for at, term in enumerate(model.terms):
+        progress(at / len(model.terms))
+        if term.knots:
+            low, high = plotted_range(term, cohort.values[at])
+            middle = float(np.median(times)) if at in model.design.varying else 0
+            tables[f"curve:{term.variable}"] = spline_curve(model, at, low, high, time=middle)
+            tables[f"histogram:{term.variable}"] = Numbers(histogram(cohort.values[at], low, high))
+        if at in model.design.varying:
+            grid = np.linspace(times.min(), times.max(), 101)
+            tables["event_times"] = Numbers(histogram(times, grid[0], grid[-1]))
+            for value in reported_values(term, cohort.values[at]):
+                effects = model.effects(contrast(model.design, at, value, time=grid))
+                tables[f"over_time:{comparison_id(term, value)}"] = Numbers({"value": grid, **effects})
+    return tables

@@ -1,0 +1,147 @@
+"""The fit in plain words: what it found, what to be wary of, and how it was made."""
+
+from collections.abc import Iterator
+
+from prognosa_models.analyses.base import Result
+from prognosa_models.analyses.fit.choices import removed
+from prognosa_models.analyses.fit.facts import FitFacts
+from prognosa_models.document import formats as f
+from prognosa_models.document.blocks import Block, Paragraph
+from prognosa_models.messages import Remedy, Text, msg, plural
+from prognosa_models.modelling.recipe import PENALISED, CoxRecipe
+
+FEW_EVENTS_PER_PARAMETER = 10
+_HIGH_INFLATION = 20
+_LEVEL = 0.05
+
+
+def size_ratio(kind: str, size: int, parameters: int) -> Text:
+    ratio = f.one(size / parameters)
+    if kind == "linear":
+        return msg("{ratio} patients per candidate parameter", ratio=ratio)
+    return msg("{ratio} events per candidate parameter", ratio=ratio)
+
+
+def reading(result: Result[FitFacts]) -> Iterator[Block]:
+    summary, facts = result.tables["summary"], result.facts
+    n, dropped, size, candidates = (
+        int(summary[row]["value"]) for row in ("n", "dropped", "effective_size", "candidate_parameters")
+    )
+    if facts.outcome.kind == "linear":
+        text = msg(
+            "The model uses {n} of the {total} rows and explains {share} of the variance. That flatters it, because it "
+            "is measured on the rows it was fitted to: validate it next.",
+            n=n,
+            total=n + dropped,
+            share=f.percent(summary["r2"]["value"]),
+        )
+    else:
+        text = msg(
+            "The model uses {n} of the {total} rows, with {events}. Its C statistic is {c}, where 0.5 is chance and 1 "
+            "is perfect ranking. That flatters it, because it is measured on the rows it was fitted to: validate it "
+            "next.",
+            n=n,
+            total=n + dropped,
+            events=plural("{n} event", "{n} events", int(summary["events"]["value"])),
+            c=f.interval(summary["c"]["value"], summary["c"]["lower"], summary["c"]["upper"], f.three),
+        )
+    yield Paragraph(text)
+    yield from _choices(result)
+
+    def flagged(table: str, column: str, below: float = -1, above: float = float("inf")) -> list[int]:
+        rows = result.tables[table].rows()[: len(facts.design.blocks)] if table in result.tables else []
+        return [at for at, row in enumerate(rows) if column in row and (row[column] < below or row[column] > above)]
+
+    def titles(blocks: list[int]) -> list[Text]:
+        return [facts.design.blocks[at].title for at in blocks]
+
+    terms = len(facts.design.terms)
+    if associated := titles(flagged("tests", "p", _LEVEL)):
+        yield Paragraph(msg("Associated with the outcome, given the others (P < 0.05): {names}.", names=associated))
+    if curved := titles([at for at in flagged("tests", "nonlinear_p", _LEVEL) if at < terms]):
+        yield Paragraph(msg("Evidence of a non-linear effect (P < 0.05): {names}.", names=curved))
+    if dropped:
+        text = msg(
+            "{rows} ({share}) had a missing value and could not be used. This biases the model if they differ "
+            "from the rest.",
+            rows=plural("{n} row", "{n} rows", dropped),
+            share=f.percent(dropped / (n + dropped)),
+        )
+        yield Paragraph(text, "warning" if dropped > 0.05 * (n + dropped) else "plain")
+    if size < FEW_EVENTS_PER_PARAMETER * candidates:
+        ratio = size_ratio(facts.outcome.kind, size, candidates)
+        yield Paragraph(
+            msg("With only {ratio}, the model is likely to be overfitted or unstable.", ratio=ratio), "warning"
+        )
+    if related := titles(flagged("tests", "variance_inflation", above=_HIGH_INFLATION)):
+        text = msg(
+            "These predictors are so closely related that their separate effects are unstable: {names}.", names=related
+        )
+        yield Paragraph(text, "warning")
+    if varying := flagged("proportional_hazards", "p", _LEVEL):
+        text = msg(
+            "The effect may change over time (proportional-hazards test, P < 0.05) for: {names}. Read those hazard "
+            "ratios as averages over follow-up.",
+            names=titles(varying),
+        )
+        yield Paragraph(text, "warning")
+        recipe, names = facts.recipe, tuple(facts.design.terms[at].variable for at in varying if at < terms)
+        if (
+            names
+            and recipe.method == "likelihood"
+            and not (recipe.shrinkage or recipe.robust or "forms" in result.tables)
+        ):
+            yield Remedy(msg("Let these effects change over time"), {"time_varying": names})
+
+
+def _choices(result: Result[FitFacts]) -> Iterator[Paragraph]:
+    facts, summary = result.facts, result.tables["summary"]
+    if gone := removed(facts):
+        yield Paragraph(msg("Removed from the model: {names}.", names=gone))
+    if facts.recipe.method in PENALISED:
+        text = msg(
+            "The coefficients are shrunk by a penalty of λ = {penalty}. Such estimates have no valid standard errors, "
+            "so there are no intervals or P values.",
+            penalty=f.significant(summary["penalty"]["value"], 3),
+        )
+        yield Paragraph(text)
+    elif facts.recipe.method == "backward" or "forms" in result.tables:
+        text = msg(
+            "The same data chose the terms and estimated them, so intervals are too narrow and P values too small. "
+            "Bootstrap validation repeats the choice, and so allows for it."
+        )
+        yield Paragraph(text, "warning")
+    if facts.recipe.shrinkage:
+        text = msg(
+            "The coefficients and their limits are multiplied by {factor}, the calibration slope in {count} bootstrap "
+            "resamples, and the baseline is estimated again.",
+            factor=f.three(summary["shrinkage"]["value"]),
+            count=facts.recipe.resamples,
+        )
+        yield Paragraph(text)
+
+
+def methods(facts: FitFacts) -> Iterator[Text]:
+    recipe, roles = facts.recipe, facts.recipe.roles
+    if recipe.method == "firth":
+        yield msg("Estimated with Firth's correction.")
+        if not recipe.robust:
+            yield msg(
+                "Limits and P values in this table are by profile penalised likelihood; elsewhere they are Wald's."
+            )
+    if recipe.method in PENALISED:
+        yield msg(
+            "The columns of a spline or a categorical predictor are penalised together, so it stays or goes whole."
+        )
+    if isinstance(recipe, CoxRecipe):
+        yield msg("Tied times by {method}'s method.", method=recipe.ties.capitalize())
+    if "strata" in roles:
+        yield msg("Stratified by {name}.", name=roles["strata"])
+    if "entry" in roles:
+        yield msg("Patients enter the risk set after {name}.", name=roles["entry"])
+    if "offset" in roles:
+        yield msg("{name} is an offset.", name=roles["offset"])
+    if "weights" in roles:
+        yield msg("Weighted by {name}, scaled to a mean of 1, with robust standard errors.", name=roles["weights"])
+    if "cluster" in roles:
+        yield msg("Standard errors are robust to clustering by {name}.", name=roles["cluster"])

@@ -1,0 +1,5 @@
+"""Putting a model to use."""
+
+from prognosa_models.analyses.using.predict import Predict
+
+Using = Predict

@@ -1,0 +1,136 @@
+"""Every step of a recipe that looks at the outcome, on any sample of the cohort, so that resampling can repeat it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from prognosa_models.modelling.cohort import Cohort
+from prognosa_models.modelling.faults import refusal
+from prognosa_models.modelling.fitting import firth_problem
+from prognosa_models.modelling.recipe import PENALISED
+from prognosa_models.progress import Progress
+from prognosa_models.stats.arrays import Floats
+from prognosa_models.stats.glm import LinearLikelihood
+from prognosa_models.stats.penalised import Path, Penalised
+from prognosa_models.stats.regression import Collinear, Whitened, whiten
+from prognosa_models.stats.resampling import fold_numbers
+from prognosa_models.stats.selection import Removal, Selector, aic, block_slices
+
+
+def whiten_by_block(cohort: Cohort) -> Whitened:
+    """Each block on its own. An interaction first loses what its two terms explain, or a penalty on it would depend
+    on where their zeros lie."""
+    design = cohort.design
+    z = design.matrix(cohort.values)
+    centre, scale, transform = z.mean(axis=0), z.std(axis=0), np.zeros((design.size,) * 2)
+    z -= centre
+    for block in design.blocks:
+        columns, direction = z[:, block.columns].copy(), np.eye(design.size)[:, block.columns]
+        if len(block.terms) == 2:
+            parents = np.r_[tuple(design.blocks[at].columns for at in block.terms)]
+            explained = np.linalg.lstsq(z[:, parents], columns)[0]
+            columns, direction = columns - z[:, parents] @ explained, direction - transform[:, parents] @ explained
+        try:
+            if (gone := columns.std(axis=0) <= 1e-9 * scale[block.columns]).any():
+                raise Collinear(gone * 1.0)
+            own = whiten(columns)
+        except Collinear as fault:
+            raise refusal(cohort, "collinear", direction @ fault.direction) from None
+        z[:, block.columns], transform[:, block.columns] = own.z, direction @ own.transform
+    return Whitened(z, centre, scale, transform)
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    forms: dict[int, int]
+    """For each term with alternatives, the one chosen."""
+    aics: dict[int, list[float]]
+    """Of each alternative, up to a constant. NaN where it has no estimate."""
+    kept: list[int]
+    """Blocks."""
+    coefficients: list[Floats]
+    """Of each block kept, as `whiten_by_block` makes it."""
+    predictor: Floats
+    removals: list[Removal]
+    path: Path | None = None
+    penalty: float = np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    cohort: Cohort
+
+    @cached_property
+    def blocks(self) -> list[Floats]:
+        z = whiten_by_block(self.cohort).z
+        return [z[:, block.columns] for block in self.cohort.design.blocks]
+
+    @cached_property
+    def _alternatives(self) -> dict[int, list[Floats]]:
+        cohort = self.cohort
+        return {
+            at: [
+                whiten_by_block(cohort.only([at]).with_design(replace(cohort.design, terms=(form,), interactions=()))).z
+                for form in forms
+            ]
+            for at, forms in cohort.alternatives.items()
+        }
+
+    def learn(self, counts: Floats, progress: Progress) -> Learnt:
+        """Raises `NotEstimable`. Each form is chosen with the others at their defaults, so their order is no matter."""
+        cohort, recipe = self.cohort, self.cohort.recipe
+        selector = Selector(cohort.likelihood, cohort.working_offset, counts, progress)
+        blocks, forms, aics = [*self.blocks], {}, {}
+        for at, alternatives in self._alternatives.items():
+            aics[at] = [aic(fit) if fit else np.nan for fit in selector.alternatives(self.blocks, at, alternatives)]
+            forms[at] = int(np.argmin(np.nan_to_num(aics[at], nan=np.inf)))
+            blocks[at] = alternatives[forms[at]]
+
+        kept, removals, path, penalty = [*range(len(blocks))], [], None, np.nan
+        forced = {at for at, term in enumerate(recipe.terms) if term.variable in recipe.forced}
+        if recipe.method == "backward":
+            held = {
+                at: {index for index, block in enumerate(cohort.design.blocks) if at in block.terms and index != at}
+                for at in range(len(cohort.terms))
+            }
+            kept, solution, removals = selector.eliminate(blocks, held, forced)
+            coefficients = solution.coefficients
+        elif recipe.method in PENALISED:
+            coefficients, path, penalty = self._penalise(blocks, forced, counts, progress)
+        elif recipe.method == "firth":
+            coefficients = firth_problem(cohort, np.hstack(blocks), counts, progress).coefficients
+        else:
+            coefficients = selector.fit(blocks).coefficients
+        parts = {
+            at: coefficients[columns]
+            for at, columns in zip(kept, block_slices([blocks[at] for at in kept]), strict=True)
+        }
+        # A term stays, if only with zeros, while an interaction of it does.
+        active = {at for at, part in parts.items() if part.any()}
+        kept = sorted(active.union(*(cohort.design.blocks[at].terms for at in active)))
+        predictor = sum((blocks[at] @ parts[at] for at in kept), start=np.zeros(len(cohort)))
+        return Learnt(forms, aics, kept, [parts[at] for at in kept], predictor, removals, path, penalty)
+
+    def _penalise(
+        self, blocks: list[Floats], forced: set[int], counts: Floats, progress: Progress
+    ) -> tuple[Floats, Path | None, float]:
+        """Penalties are given and reported in the outcome's unit, as in glmnet."""
+        cohort, recipe, likelihood = self.cohort, self.cohort.recipe, self.cohort.likelihood
+        problem = Penalised(
+            replace(likelihood, variance=1) if isinstance(likelihood, LinearLikelihood) else likelihood,
+            np.hstack(blocks),
+            cohort.working_offset,
+            cohort.follow_up.weight,
+            block_slices(blocks),
+            np.isin(range(len(blocks)), [*forced]),
+            recipe.method == "lasso",
+        )
+        if recipe.penalty is not None:
+            return problem.at(recipe.penalty / cohort.scale, counts, progress), None, recipe.penalty
+        # The copies of a resampled patient share a fold, or each would be predicted from itself.
+        fold = fold_numbers(recipe.seed, recipe.folds, cohort.units, cohort.follow_up.event)
+        path = problem.cross_validate(counts, fold, progress)
+        chosen = path.best if recipe.penalty_rule == "best" else path.simplest
+        path = replace(path, penalties=path.penalties * cohort.scale)
+        return path.coefficients[chosen], path, float(path.penalties[chosen])

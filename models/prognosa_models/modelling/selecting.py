@@ -1,0 +1,180 @@
+"""From a recipe and a data set to a cohort: everything that can be refused before fitting."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from prognosa_models.data.dataset import Column, Dataset
+from prognosa_models.messages import InputError, concerning
+from prognosa_models.modelling.cohort import Cohort
+from prognosa_models.modelling.design import Design
+from prognosa_models.modelling.forms import DEFAULT_KNOTS
+from prognosa_models.modelling.outcome import Outcome, check_follow_up, event_indicator
+from prognosa_models.modelling.recipe import CoxRecipe, LinearRecipe, Recipe
+from prognosa_models.modelling.terms import FixedTerm, candidate_forms, fix_term
+from prognosa_models.progress import Progress, part, silent
+from prognosa_models.stats.arrays import Flags, Floats, Indices
+from prognosa_models.stats.follow_up import FollowUp
+from prognosa_models.stats.splines import FEWEST_KNOTS, default_knots
+
+MOST_PARAMETERS = 500
+MOST_CELLS = 500_000_000
+
+
+def select_cohort(recipe: Recipe, data: Dataset, progress: Progress = silent) -> Cohort:
+    """Complete cases on every variable of the recipe."""
+    _check_recipe(recipe)
+    roles: dict[str, Column] = {}
+    for role, name in recipe.roles.items():
+        with concerning(role):
+            roles[role] = data[name]
+            roles[role].require_decided()
+    outcome, event = _outcome(recipe, roles, data.rows)
+    with concerning("terms"):
+        predictors = [data[term.variable] for term in recipe.terms]
+        for column in predictors:
+            column.require_decided()
+            if any(column is roles.get(role) for role in ("time", "event", "outcome")):
+                raise InputError("“{name}” is the outcome, so it cannot also be a predictor.", name=column.name)
+
+    columns = [*roles.values(), *predictors]
+    missing = {column.title: count for column in columns if (count := int(column.missing.sum()))}
+    rows = np.flatnonzero(~np.logical_or.reduce([column.missing for column in columns]))
+    if not len(rows):
+        raise InputError("No row has all the variables of the model. Values are missing in: {names}.", names=[*missing])
+
+    def numbers(role: str, otherwise: float) -> Floats:
+        with concerning(role):
+            return roles[role].numbers()[rows] if role in roles else np.full(len(rows), otherwise)
+
+    def codes(role: str) -> tuple[Indices, Indices]:
+        return np.unique(roles[role].values[rows], return_index=True, return_inverse=True)[1:]
+
+    progress(0.1)
+    if "time" in roles:
+        rows = rows[np.argsort(numbers("time", 0))]
+    strata = stratum = None
+    if column := roles.get("strata"):
+        rows = rows[np.argsort(column.values[rows], kind="stable")]
+        first, stratum = codes("strata")
+        levels = tuple(column.cell_text(row) for row in rows[first])
+        strata = FixedTerm(variable=column.name, title=column.title, unit="", form="categorical", levels=levels)
+    progress(0.2)
+    if (weight := numbers("weights", 1.0)).min() <= 0:
+        raise InputError("Weights must be greater than zero.").about("weights")
+    # Only relative weights have a meaning, and tests that count information need them to sum to the sample size.
+    entry, weight = numbers("entry", 0) if "entry" in roles else None, weight / weight.mean()
+    follow_up = FollowUp.of(numbers("time", 0.0), event[rows], entry, stratum, weight)
+    response = numbers("outcome", 0) if "outcome" in roles else follow_up.event.astype(float)
+    if recipe.kind != "linear":
+        check_follow_up(follow_up, rows)
+    if recipe.kind != "cox" and response.min() == response.max():
+        raise InputError("Every row used has the same outcome.").about(
+            "outcome" if "outcome" in roles else "event_value"
+        )
+
+    with concerning("terms"):
+        design, values, alternatives = _design(recipe, predictors, rows, follow_up, part(progress, 0.3, 1))
+    cluster, offset = codes("cluster")[1] if "cluster" in roles else None, numbers("offset", 0.0)
+    cohort = Cohort(
+        recipe,
+        outcome,
+        rows,
+        follow_up,
+        response,
+        design,
+        values,
+        alternatives,
+        offset,
+        cluster,
+        strata,
+        data.rows,
+        missing,
+    )
+    _check_size(cohort)
+    return cohort
+
+
+def _check_recipe(recipe: Recipe) -> None:
+    if isinstance(recipe, CoxRecipe) and recipe.time is None:
+        raise InputError("Choose the follow-up time.").about("time")
+    if isinstance(recipe, LinearRecipe):
+        if recipe.outcome is None:
+            raise InputError("Choose the outcome.").about("outcome")
+    elif recipe.event is None:
+        raise InputError("Choose the event column.").about("event")
+    elif recipe.event == recipe.roles.get("time"):
+        raise InputError("The follow-up time and the event need different columns.").about("event")
+    if recipe.penalty_rule == "given" and recipe.penalty is None:
+        raise InputError("This is required.").about("penalty")
+    automatic = {term.variable for term in recipe.terms if term.form == "auto"}
+    if interacting := sorted(automatic.intersection(name for pair in recipe.pairs for name in pair)):
+        raise InputError(
+            "A predictor in an interaction needs a fixed form, not one chosen by AIC: {names}.", names=interacting
+        ).about("interactions")
+    if recipe.varying_terms and (recipe.method != "likelihood" or recipe.shrinkage or recipe.robust or automatic):
+        raise InputError(
+            "Effects that change over time need the standard method, without shrinkage, weights, clusters or forms "
+            "chosen by AIC."
+        ).about("time_varying")
+
+
+def _outcome(recipe: Recipe, roles: Mapping[str, Column], rows: int) -> tuple[Outcome, Flags]:
+    if isinstance(recipe, LinearRecipe):
+        return Outcome(kind="linear", event=roles["outcome"].title, outcome_unit=roles["outcome"].unit), np.zeros(
+            rows, bool
+        )
+    event, value = event_indicator(roles["event"], recipe.event_value, recipe.censored_values)
+    unit = recipe.time_unit or roles["time"].unit if isinstance(recipe, CoxRecipe) else ""
+    return Outcome(
+        kind=recipe.kind, event=roles["event"].title, event_value=value, event_label=recipe.event_label, time_unit=unit
+    ), event
+
+
+def _design(
+    recipe: Recipe, predictors: list[Column], rows: Indices, follow_up: FollowUp, progress: Progress
+) -> tuple[Design, tuple[Floats, ...], dict[int, tuple[FixedTerm, ...]]]:
+    terms, values, alternatives = [], [], {}
+    for at, (term, column) in enumerate(zip(recipe.terms, predictors, strict=True)):
+        progress(at / len(predictors))
+        if term.form == "auto":
+            forms = candidate_forms(term, column, rows)
+            alternatives[at] = tuple(forms.values())
+            fixed, encoded = forms[max(count for count in forms if count <= DEFAULT_KNOTS)], column.numbers()[rows]
+        else:
+            fixed, encoded = fix_term(term, column, rows)
+        terms.append(fixed)
+        values.append(encoded)
+    position = {term.variable: at for at, term in enumerate(recipe.terms)}
+    knots: tuple[float, ...] = ()
+    if isinstance(recipe, CoxRecipe) and recipe.time_varying:
+        knots = default_knots(follow_up.time[follow_up.event], recipe.time_knots or FEWEST_KNOTS)
+        if len(knots) < FEWEST_KNOTS:
+            raise InputError("There are too few distinct event times for an effect that changes over time.").about(
+                "time_varying"
+            )
+    pairs = tuple((position[first], position[second]) for first, second in recipe.pairs)
+    varying = tuple(sorted({position[name] for name in recipe.varying_terms}))
+    return Design(tuple(terms), pairs, varying, knots), tuple(values), alternatives
+
+
+def _check_size(cohort: Cohort) -> None:
+    count, penalised = cohort.candidate_parameters, cohort.recipe.method in ("ridge", "lasso")
+    if count > (limit := min(MOST_PARAMETERS, MOST_CELLS // len(cohort), count if penalised else len(cohort) - 2)):
+        raise InputError(
+            "The model has {count} parameters, and with {rows} rows the limit is {limit}.",
+            count=count,
+            rows=len(cohort),
+            limit=max(limit, 0),
+        ).about("terms")
+    if cohort.cluster is not None and (clusters := int(cohort.cluster.max()) + 1) <= count + 1:
+        raise InputError(
+            "Robust errors need more clusters than parameters, and there are {clusters} clusters for {count}. "
+            "Use the column as strata or as a predictor instead.",
+            clusters=clusters,
+            count=count,
+        ).about("cluster")
+    if cohort.recipe.applies("folds") and cohort.effective_size < cohort.recipe.folds:
+        raise InputError("There are too few events or patients for {folds} folds.", folds=cohort.recipe.folds).about(
+            "folds"
+        )

@@ -1,0 +1,124 @@
+"""Firth's penalised likelihood, log L + ½ log |I| (Firth 1993; Heinze and Schemper 2001, 2002), for any model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from prognosa_models.progress import Progress
+from prognosa_models.stats.arrays import Floats
+from prognosa_models.stats.inference import Z_95, ChiSquare
+from prognosa_models.stats.regression import Derivatives, NotEstimable, require_identified
+from prognosa_models.stats.resampling import batch_size
+
+# The largest change in any row's linear predictor that the differences in `_value_and_gradient` make.
+_NUDGE = 1e-3
+
+
+class Differentiable(Protocol):
+    def derivatives(self, x: Floats, eta: Floats, counts: Floats) -> Derivatives: ...
+
+    def residuals(self, eta: Floats, counts: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Firth:
+    """The columns of z take in the intercept, if the model has one."""
+
+    likelihood: Differentiable
+    z: Floats
+    offset: Floats
+    counts: Floats
+    progress: Progress
+
+    def derivatives(self, coefficients: Floats) -> Derivatives:
+        """Of the likelihood without the penalty."""
+        return self.likelihood.derivatives(self.z, self.offset + self.z @ coefficients, self.counts)
+
+    def _value_and_gradient(self, coefficients: Floats) -> tuple[float, Floats]:
+        self.progress(0.5)
+        plain, eta = self.derivatives(coefficients), self.offset + self.z @ coefficients
+        values, vectors = np.linalg.eigh(plain.information)
+        if not values[0] > 1e-13 * values[-1]:
+            return -1e300, np.zeros(len(coefficients))
+        # The gradient of log |I| is minus the sum, over the columns of a root of the inverse of I, of the score's
+        # second derivative along that column. Central differences give it for any likelihood, to about seven digits.
+        root, size = vectors / np.sqrt(values), batch_size(len(eta))
+        here, bend = self.likelihood.residuals(eta[None], self.counts[None]), np.zeros(len(eta))
+        for start in range(0, len(values), size):
+            changes = root[:, start : start + size].T @ self.z.T
+            steps = _NUDGE / np.abs(changes).max(axis=1)
+            changes *= steps[:, None]
+            counts = np.tile(self.counts, (len(steps), 1))
+            ends = self.likelihood.residuals(eta + changes, counts) + self.likelihood.residuals(eta - changes, counts)
+            bend += steps**-2 @ (ends - 2 * here)
+        return plain.log_likelihood + 0.5 * float(np.log(values).sum()), plain.score - 0.5 * bend @ self.z
+
+    def _climb(self, start: Floats, directions: Floats) -> tuple[Floats, float, Floats]:
+        """The maximum over start + directions @ x, with its value and gradient."""
+        from scipy.optimize import minimize
+
+        def downhill(x: Floats) -> tuple[float, Floats]:
+            value, gradient = self._value_and_gradient(start + directions @ x)
+            return -value, -gradient @ directions
+
+        if directions.shape[1]:
+            found = minimize(downhill, np.zeros(directions.shape[1]), jac=True, method="BFGS", options={"gtol": 1e-6})
+            if not (found.fun < 1e300 and np.abs(found.jac).max() < 1e-3):
+                raise NotEstimable("not_converged", directions @ found.x)
+            start = start + directions @ found.x
+        return start, *self._value_and_gradient(start)
+
+    def _root(self, coefficients: Floats) -> Floats:
+        root: Floats = np.linalg.inv(np.linalg.cholesky(self.derivatives(coefficients).information)).T
+        return root
+
+    @cached_property
+    def _maximum(self) -> tuple[Floats, float]:
+        point = np.zeros(self.z.shape[1])
+        require_identified(self.derivatives(point))
+        # Under separation the curvature at the maximum is far from that at zero, so the end is reached in a second go.
+        for _ in range(2):
+            point, value, _gradient = self._climb(point, self._root(point))
+        return point, value
+
+    @property
+    def coefficients(self) -> Floats:
+        return self._maximum[0]
+
+    def reporting(self, progress: Progress) -> "Firth":
+        """The same maximum for another job, which may be cancelled on its own."""
+        other = replace(self, progress=progress)
+        other.__dict__["_maximum"] = self._maximum
+        return other
+
+    def profile(self, contrast: Floats) -> tuple[float, float, float]:
+        """95% limits of contrast @ coefficients by the profile penalised likelihood, and the P value for its being 0.
+
+        Wald limits are too short on the side towards which the data are separated.
+        """
+        best, top = self._maximum
+        root = self._root(best)
+        se = float(np.linalg.norm(along := contrast @ root))
+        basis = root @ np.linalg.svd(along[None]).Vh.T
+        forward, others = root @ along / se, basis[:, 1:]
+
+        def deviance(point: Floats) -> tuple[Floats, float, float]:
+            point, value, gradient = self._climb(point, others)
+            return point, max(2 * (top - value), 0), float(-2 * gradient @ forward)
+
+        def limit(side: int) -> float:
+            point = best + side * Z_95 * forward
+            for _ in range(30):
+                point, drop, slope = deviance(point)
+                if side * slope <= 0:
+                    break
+                # Newton's method on the square root of the deviance, which is nearly straight.
+                step = (Z_95 - np.sqrt(drop)) * 2 * np.sqrt(drop) / slope
+                point = point + step * forward
+                if abs(step) < 1e-4:
+                    return float(contrast @ point)
+            return np.nan
+
+        return limit(-1), limit(1), ChiSquare(deviance(best - contrast @ best / se * forward)[1], 1).p
