@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidg
 from prognosa.menus import add_menus, make_actions
 from prognosa_models.analyses.base import Analysis
 from prognosa_models.analyses.bootstrap import Bootstrap
+from prognosa_models.analyses.using.patient import Patient
 from prognosa_models.messages import tr
 from prognosa_models.project.plan import Item
 from prognosa_widgets.controls import discard, show_dialog, tip
@@ -18,6 +19,7 @@ from prognosa_widgets.docks.model import ModelDock, fit_of
 from prognosa_widgets.docks.project import ProjectDock
 from prognosa_widgets.docks.tasks import TasksDock
 from prognosa_widgets.forms.checked_form import analysis_dialog
+from prognosa_widgets.forms.patient_panel import PatientPanel
 from prognosa_widgets.views.grid import DataView
 from prognosa_widgets.views.result import ResultView
 from prognosa_widgets.views.welcome import Welcome
@@ -25,6 +27,11 @@ from prognosa_widgets.wizards.validation import ValidationWizard
 
 if TYPE_CHECKING:
     from prognosa.program import Program
+
+_OWN_DIALOGS: dict[type[Analysis], type[ValidationWizard | PatientPanel]] = {
+    Bootstrap: ValidationWizard,
+    Patient: PatientPanel,
+}
 
 
 class MainWindow(QMainWindow):
@@ -148,8 +155,8 @@ class MainWindow(QMainWindow):
         self._ask_options(type(options), dict(options), name)
 
     def _ask_options(self, kind: type[Analysis], values: dict[str, Any], name: str | None) -> None:
-        if kind is Bootstrap:
-            show_dialog(ValidationWizard(self, self.session, values, name))
+        if kind in _OWN_DIALOGS:
+            show_dialog(_OWN_DIALOGS[kind](self, self.session, values, name))
         else:
             show_dialog(analysis_dialog(self, self.session, kind, values, name))
 

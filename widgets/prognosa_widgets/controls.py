@@ -43,8 +43,8 @@ def label(text: Text = "", role: str = "", wrap: bool = True) -> QLabel:
     widget = QLabel()
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setWordWrap(wrap)
-    widget.setProperty("role", role)
     widget.setText(str(text))
+    set_role(widget, role)
     if wrap:
         # Or a long name without spaces would widen the whole panel.
         widget.setMinimumWidth(40)
@@ -60,8 +60,13 @@ def say(widget: QLabel, text: Text | None) -> None:
 def set_role(widget: QWidget, role: str) -> None:
     if widget.property("role") != role:
         widget.setProperty("role", role)
-        widget.style().unpolish(widget)
-        widget.style().polish(widget)
+        if isinstance(widget, QLabel):
+            # Padding from the style sheet is left out of a wrapped label's height.
+            widget.setMargin(6 if role in ("warning", "error", "formula") else 0)
+            widget.setIndent(0)
+        if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
+            widget.style().unpolish(widget)
+            widget.style().polish(widget)
 
 
 def button(text: Text, action: Callable[[], object], role: str = "", symbol: str = "") -> QPushButton:

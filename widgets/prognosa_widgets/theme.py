@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPalett
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
+from prognosa_models.messages import current_language
 from prognosa_resources import FONT, FONT_FAMILY, ICONS
 
 TIGHT, GAP, WIDE = 4, 8, 16
@@ -56,6 +57,9 @@ def apply_theme(application: QApplication, dark: bool) -> None:
     _load_font()
     font = QFont(FONT_FAMILY)
     font.setPixelSize(13)
+    if current_language() != "zh":
+        # The font's quotation marks and signs are as wide as a Chinese character unless told otherwise.
+        font.setFeature(QFont.Tag("pwid"), 1)
     application.setFont(font)
     application.setStyle("Fusion")
     role, palette = QPalette.ColorRole, QPalette(QColor(c.window))

@@ -6,12 +6,13 @@ from pydantic import Field
 
 from prognosa_models.analyses.base import Analysis
 from prognosa_models.analyses.bootstrap import Bootstrap
+from prognosa_models.analyses.cohort import Describing
 from prognosa_models.analyses.diagnostics import Diagnostics
 from prognosa_models.analyses.effects import Effects
 from prognosa_models.analyses.fit.analysis import Fit
 from prognosa_models.analyses.using import Using
 
-_All = Fit | Diagnostics | Effects | Bootstrap | Using
+_All = Describing | Fit | Diagnostics | Effects | Bootstrap | Using
 
 AnyAnalysis = Annotated[_All, Field(discriminator="kind")]
 ANALYSES: dict[str, type[Analysis]] = {cls.model_fields["kind"].default: cls for cls in get_args(_All)}

@@ -192,6 +192,8 @@ class StepOutcome:
     notes: tuple[Message, ...] = ()
     learnt: Options | None = None
     """The step with the constants that it estimated written in, if it estimated any."""
+    kind: str = ""
+    """Of the step."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -95,7 +95,7 @@ def _applied(step: BaseStep, dataset: Dataset, variables: Mapping[str, Variable]
             if codes := _settings(variables, name, result.columns).missing:
                 blanked = rejudge(replace(columns[name], undecided=()), Variable(missing=codes), context.progress)
                 columns[name] = replace(columns[name], values=blanked.values, levels=blanked.levels)
-    return replace(result, columns=columns)
+    return Dataset(columns, result.rows, (*result.history[:-1], replace(result.history[-1], kind=step.kind)))
 
 
 def steps_for(spec: DataSpec, dataset: Dataset, names: Iterable[str]) -> tuple[Step, ...]:

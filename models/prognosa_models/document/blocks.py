@@ -11,7 +11,7 @@ from prognosa_models.messages import Remedy, Text
 @dataclass(frozen=True)
 class Paragraph:
     text: Text
-    tone: Literal["plain", "warning"] = "plain"
+    tone: Literal["plain", "warning", "answer", "formula"] = "plain"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Builders for the panels that several analyses share."""
 
-import textwrap
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,26 +8,20 @@ import numpy as np
 from prognosa_models.document import formats
 from prognosa_models.document.axes import linear_axis, ratio_axis
 from prognosa_models.document.figures import Axis, Band, Colour, Line, Mark, Panel, Points, Rectangles, segments
+from prognosa_models.document.lettering import text_width
 from prognosa_models.messages import Text, msg
 from prognosa_models.stats.arrays import Floats
 
 _ROW_HEIGHT = 5.6
 
 
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
-
-
-def shortened(text: str, width: int = 30) -> str:
-    """A user's name cut to fit an axis. A Chinese character counts as two."""
-    if _width(text) <= width:
+def shortened(text: str, letters: int = 30) -> str:
+    """A user's name cut in the middle to about the width of so many Latin letters."""
+    room = 0.6 * letters
+    if text_width(text) <= room:
         return text
-    keep = max(n for n in range(1, width) if _width(text[:n] + text[-n:]) < width)
+    keep = max((n for n in range(1, letters) if text_width(f"{text[:n]}…{text[-n:]}") <= room), default=1)
     return f"{text[:keep]}…{text[-keep:]}"
-
-
-def wrapped(text: str, width: int) -> str:
-    return "\n".join(textwrap.wrap(text, max(1, width * len(text) // max(_width(text), 1))))
 
 
 def with_unit(title: str, unit: Text) -> Text:

@@ -185,7 +185,7 @@ class ModelDock(QStackedWidget):
                 for name in names
                 if name in fields and name != "event_label"
             )
-            self.tabs.setTabText(tab, f"{title} ●" if used else str(title))
+            self.tabs.setTabText(tab, f"{title} *" if used else str(title))
 
     def fit_model(self) -> None:
         self._workspace.analyse(Fit(model=self._name), fit_of(self._workspace, self._name))

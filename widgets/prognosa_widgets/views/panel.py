@@ -70,7 +70,7 @@ class PanelView(pg.PlotWidget):  # type: ignore[misc]
             drawn, lined = plot.getAxis(side), axis.line and side != "right"
             plot.showAxis(side, side != "right" or bool(ticks))
             drawn.enableAutoSIPrefix(False)
-            drawn.setStyle(tickFont=_font(), tickLength=4 * lined, tickAlpha=255, hideOverlappingLabels=40)
+            drawn.setStyle(tickFont=_font(), tickLength=4 * lined, tickAlpha=255 * lined, hideOverlappingLabels=40)
             drawn.setStyle(textFillLimits=[(0, 99)], tickTextOffset=4)
             drawn.setPen(pg.mkPen(colours().muted) if lined else pg.mkPen(None))
             drawn.setTextPen(ink)

@@ -32,7 +32,7 @@ class PredictFacts(Options):
 
 
 class Predict(Analysis):
-    title = msg("Predictions for a data set")
+    title = msg("Score a data set")
     help = msg("Give each patient of a data set the model's prediction.")
     facts = PredictFacts
     menu = "use"

@@ -34,6 +34,7 @@ class Context:
 class BaseStep(Options):
     title: ClassVar[Message]
     help: ClassVar[Message]
+    kind: str
 
     @property
     def needs(self) -> tuple[str, ...]:

@@ -1,0 +1,156 @@
+"""The model written out in full, so that a reader can work out a prediction by hand."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal
+
+import numpy as np
+
+from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
+from prognosa_models.analyses.using.horizons import Horizons, settled_horizons
+from prognosa_models.document import formats as f
+from prognosa_models.document.blocks import Block, Document, Paragraph, Table
+from prognosa_models.messages import Text, msg
+from prognosa_models.modelling.design import Design
+from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
+from prognosa_models.modelling.outcome import Outcome
+from prognosa_models.options import Options, Shown
+from prognosa_models.progress import Progress
+
+
+class EquationFacts(Options):
+    outcome: Outcome
+    design: Design
+    offset: str | None
+    strata: tuple[str, ...]
+    horizons: tuple[float, ...]
+
+
+class Equation(Analysis):
+    title = msg("Equation")
+    help = msg("Write the model out in full, with its baseline, so that others can use and validate it.")
+    facts = EquationFacts
+    menu = "use"
+
+    kind: Literal["equation"] = "equation"
+    model: Annotated[str, Shown(msg("Model"), msg("The model that makes the predictions."), picks="model")]
+    horizons: Horizons = ()
+
+    def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
+        settled_horizons(inputs.development(self.model, progress).model, self.horizons)
+        return []
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Result[EquationFacts]:
+        model = inputs.development(self.model, progress).model
+        horizons, baseline = settled_horizons(model, self.horizons), model.baseline
+        constant = -(model.centre @ model.coefficients[: len(model.centre)]) - model.offset_centre
+        constant += baseline.value if isinstance(baseline, Intercept) else 0
+        tables = {
+            "equation": Numbers.of(["constant", *model.design.names], coefficient=[constant, *model.coefficients])
+        }
+        if isinstance(baseline, Baseline):
+            tables |= _baseline_tables(model, baseline, horizons)
+        strata = tuple(f"{model.strata.title} = {level}" for level in model.strata.levels) if model.strata else ()
+        facts = EquationFacts(
+            outcome=model.outcome, design=model.design, offset=model.offset, strata=strata, horizons=horizons
+        )
+        return Result(facts, tables)
+
+    @staticmethod
+    def present(result: Result[EquationFacts]) -> Document:
+        facts, coefficients = result.facts, result.tables["equation"].columns["coefficient"]
+        outcome, design = facts.outcome, facts.design
+        rule: Text = {
+            "cox": msg("Risk by time t = 1 − S0(t) ^ exp(LP)"),
+            "logistic": msg("Risk = 1 / (1 + exp(−LP))"),
+            "linear": msg("Prediction = LP"),
+        }[outcome.kind]
+        if design.varying:
+            rule = msg("Risk by time t = 1 − exp(−Σ h0(time) × exp(LP)), summed over the listed times up to t")
+        lines = [f"LP = {_exact(coefficients[0])}"]
+        lines += [
+            f"    {_signed(value)} × [{name}]" for name, value in zip(design.names, coefficients[1:], strict=True)
+        ]
+        lines += [f"    + [{facts.offset}]"] * bool(facts.offset)
+        text = msg(
+            "A name in square brackets is the patient's value. [name=level] is 1 for that level and otherwise 0, and * "
+            "multiplies two such values."
+        )
+        blocks: list[Block] = [Paragraph(rule, "formula"), Paragraph("\n".join(lines), "formula"), Paragraph(text)]
+        if definitions := [*_definitions(design)]:
+            blocks += [
+                Paragraph(msg("The non-linear columns of the splines are:")),
+                Paragraph("\n".join(definitions), "formula"),
+            ]
+        notes: list[Text] = [
+            msg("{name} is in {unit}.", name=term.variable, unit=term.unit) for term in design.terms if term.unit
+        ]
+        notes += [msg("A group includes its upper cut-point.")] * any(term.cuts for term in design.terms)
+        blocks += _baseline_blocks(result)
+        rows = zip([msg("Constant"), *design.names], map(_exact, coefficients), strict=True)
+        blocks.append(Table.of("equation", msg("Coefficients"), (msg("Column"), msg("Coefficient")), rows, notes=notes))
+        return Document(msg("Equation of the model for {event}", event=outcome.name), tuple(blocks))
+
+
+def _baseline_tables(model: FittedModel, baseline: Baseline, horizons: Sequence[float]) -> dict[str, Numbers]:
+    if not model.design.varying:
+        survival = {
+            f"{horizon:.10g}": np.where(
+                baseline.ended_before(horizon), np.nan, np.exp(-baseline.cumulative_hazard[baseline.slots(horizon)])
+            )
+            for horizon in horizons
+        }
+        return {"baseline_survival": Numbers(survival, model.strata.levels if model.strata else ["all"])}
+    # The printed columns are not centred, so what centring takes off their products with time goes into the baseline.
+    steps = np.flatnonzero(
+        np.isfinite(baseline.time) & (np.arange(len(baseline.time)) <= baseline.slots(max(horizons))[baseline.stratum])
+    )
+    fixed, times = len(model.centre), baseline.time[steps]
+    shift = model.design.at_time(model.centre[None], times)[:, fixed:] @ model.coefficients[fixed:]
+    hazard = (baseline.cumulative_hazard[steps] - baseline.cumulative_hazard[steps - 1]) * np.exp(-shift)
+    return {"baseline_hazard": Numbers.of(stratum=baseline.stratum[steps] + 1, time=times, hazard=hazard)}
+
+
+def _baseline_blocks(result: Result[EquationFacts]) -> Iterator[Block]:
+    facts, names = result.facts, [msg("Strata")] * bool(result.facts.strata)
+    if survival := result.tables.get("baseline_survival"):
+        rows = (
+            [*facts.strata[at : at + 1], facts.outcome.duration(horizon), _exact(value)]
+            for at, row in enumerate(survival.rows())
+            for horizon, value in zip(facts.horizons, row.values(), strict=True)
+        )
+        note = msg("S0 is the chance of being free of the event when LP is 0.")
+        yield Table.of(
+            "baseline_survival", msg("Baseline survival"), (*names, "t", "S0(t)"), rows, 1 + len(names), [note]
+        )
+    if steps := result.tables.get("baseline_hazard"):
+
+        def cells(position: int) -> list[Text]:
+            row = steps.at(position)
+            return [
+                *facts.strata[int(row["stratum"]) - 1 : int(row["stratum"])],
+                _exact(row["time"]),
+                _exact(row["hazard"]),
+            ]
+
+        headings = (*names, msg("{name} ({unit})", name="time", unit=facts.outcome.unit), "h0(time)")
+        yield Table("baseline_hazard", msg("Baseline hazard"), headings, len(steps), cells, 1 + len(names))
+
+
+def _exact(value: float) -> str:
+    """The cubes of a spline nearly cancel, so rounding to the usual few digits would change the prediction."""
+    return f"{value + 0.0:.12g}" if np.isfinite(value) else f.NOT_AVAILABLE
+
+
+def _signed(value: float) -> str:
+    return f"{'-' if value < 0 else '+'} {_exact(abs(value))}"
+
+
+def _definitions(design: Design) -> Iterator[str]:
+    for name, knots in [*((term.variable, term.knots) for term in design.terms), ("time", design.time_knots)]:
+        for column, knot in enumerate(knots[:-2], 1):
+            *_, before_last, last = knots
+            own, first, second = (f"max([{name}] {_signed(-at)}, 0)³" for at in (knot, before_last, last))
+            weights = np.array([knot - last, before_last - knot]) / (last - before_last)
+            primes, divisor = "'" * column, _exact((last - knots[0]) ** 2)
+            cubes = f"{own} {_signed(weights[0])} × {first} {_signed(weights[1])} × {second}"
+            yield f"[{name}{primes}] = ({cubes}) / {divisor}"
