@@ -1,5 +1,7 @@
 """Checks of a model's assumptions."""
 
-from prognosa_models.analyses.fit.analysis import Fit
+from prognosa_models.analyses.diagnostics.knots import Knots
+from prognosa_models.analyses.diagnostics.linearity import Linearity
+from prognosa_models.analyses.diagnostics.schoenfeld import Schoenfeld
 
-Diagnostics = Fit
+Diagnostics = Linearity | Knots | Schoenfeld

@@ -1,0 +1,89 @@
+"""Residuals with a smoother and a straight line: the numbers to keep, and their panel."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from prognosa_models.analyses.base import Numbers
+from prognosa_models.document.axes import linear_axis
+from prognosa_models.document.figures import Axis, Band, Figure, Line, Panel, Points
+from prognosa_models.messages import Text, msg
+from prognosa_models.progress import Progress
+from prognosa_models.stats.arrays import Floats, Indices
+from prognosa_models.stats.inference import Z_95
+from prognosa_models.stats.smoothing import SPAN, local_linear
+
+MOST_POINTS = 1500
+_PLACES = 41
+# The axis follows the points for at most this many times the height of the curves, above and below them.
+_REACH = 1.5
+
+
+def scatter_tables(
+    id: str,
+    x: Floats,
+    y: Floats,
+    weight: Floats,
+    cluster: Indices | None,
+    line: tuple[float, float],
+    limits: tuple[float, float],
+    progress: Progress,
+) -> dict[str, Numbers]:
+    """`line` is an intercept and a slope, and `limits` the range of x to show. All rows count for the smoother."""
+    shown = np.flatnonzero((x >= limits[0]) & (x <= limits[1]))
+    shown = shown[np.lexsort((y[shown], x[shown]))]
+    values = x[shown]
+    # Evenly along the axis, and evenly through the patients, among whom a skewed variable's curve bends most.
+    even = np.searchsorted(values, np.linspace(values[0], values[-1], _PLACES))
+    places = np.unique(np.append(values[even], values[_spread(len(values), _PLACES)]))
+    # Where many rows share one value, the window must reach well past them.
+    span = max(SPAN, (1 + np.unique(x, return_counts=True)[1].max() / len(x)) / 2)
+    estimate, se = local_linear(x, y, places, span, weight, cluster, progress)
+    drawn = shown[_spread(len(shown), MOST_POINTS)]
+    return {
+        f"residuals:{id}": Numbers.of(value=x[drawn], residual=y[drawn]),
+        f"smoother:{id}": Numbers.of(
+            value=places,
+            estimate=estimate,
+            lower=estimate - Z_95 * se,
+            upper=estimate + Z_95 * se,
+            line=line[0] + line[1] * places,
+        ),
+    }
+
+
+def _spread(size: int, most: int) -> Indices:
+    return np.linspace(0, size - 1, min(size, most)).round().astype(np.intp)
+
+
+def scatter_panel(
+    tables: Mapping[str, Numbers], id: str, x: Axis, label: Text, title: Text, line_name: Text, factor: float = 1
+) -> Panel:
+    """`factor` multiplies all heights."""
+    points, curve = tables[f"residuals:{id}"].columns, tables[f"smoother:{id}"].columns
+    residuals = factor * points["residual"]
+    estimate, lower, upper, line = (factor * curve[name] for name in ("estimate", "lower", "upper", "line"))
+    # The band flares where patients are few, so only its usual width has a say.
+    widths = (upper - lower)[np.isfinite(lower)]
+    margin = np.median(widths) if len(widths) else 0
+    low, high = min(estimate.min(), line.min()) - margin, max(estimate.max(), line.max()) + margin
+    least, greatest = np.quantile(residuals, [0.01, 0.99])
+    reach = _REACH * (high - low)
+    y = linear_axis(np.clip(least, low - reach, low), np.clip(greatest, high, high + reach), label, margin=0.04)
+    inside = (residuals >= y.low) & (residuals <= y.high)
+    marks = (
+        Points(points["value"][inside], residuals[inside], "muted", size=2.6 if len(residuals) < 400 else 1.8),
+        Band(curve["value"], lower, upper),
+        Line(curve["value"], line, 1, dashed=True, label=line_name),
+        Line(curve["value"], estimate, label=msg("Smoother (95% CI)")),
+    )
+    return Panel(x, y, marks, title=title)
+
+
+def scatter_figure(id: str, title: Text, panels: Sequence[Panel], notes: Sequence[Text]) -> Figure:
+    about = msg(
+        "The smoother is local-linear and uses every residual; its band is approximate. At most {count} points are "
+        "drawn, and the most extreme lie off the axes.",
+        count=MOST_POINTS,
+    )
+    return Figure(id, title, tuple(panels), min(len(panels), 2), (*notes, about), len(panels) == 1)
