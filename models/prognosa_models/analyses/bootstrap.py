@@ -89,7 +89,8 @@ class Bootstrap(Analysis):
                 seed=str(self.seed),
             ),
             msg(
-                "Build the model again in each, with any selection or shrinkage, and test it there and on the original patients."
+                "Build the model again in each, with any selection or shrinkage, and test it there and on the "
+                "original patients."
             ),
             msg("Report the apparent value, the optimism and the corrected value of each measure."),
         ]

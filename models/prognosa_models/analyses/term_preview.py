@@ -30,7 +30,10 @@ class Preview:
 
 
 def preview(recipe: Recipe, term: Term, data: Dataset, span: tuple[float, float] | None, progress: Progress) -> Preview:
-    """Before any selection or shrinkage. `span` holds the x axis still during a drag. Raises `InputError` if the term itself is at fault."""
+    """Before any selection or shrinkage. Raises `InputError` if the term itself is at fault.
+
+    `span` holds the x axis still during a drag.
+    """
     recipe, column, fitting, problem = recipe.with_term(term), data[term.variable], None, None
     at = recipe.terms.index(term)
     complete = ~column.missing

@@ -83,7 +83,8 @@ def _spline_curves(result: Result[FitFacts]) -> Iterator[Figure]:
     notes = [
         msg("The band is the 95% confidence interval.") if "tests" in tables else "",
         msg(
-            "Dots are knots and the diamond is the reference value. Bars show where the patients are. The extreme 1% at each end is not drawn."
+            "Dots are knots and the diamond is the reference value. Bars show where the patients are. The "
+            "extreme 1% at each end is not drawn."
         ),
     ]
     for at, term in enumerate(design.terms):
@@ -147,7 +148,8 @@ def _tests(result: Result[FitFacts]) -> Iterator[Table]:
     notes = [msg("A predictor's tests take in its interactions.")] * (len(design.blocks) > len(design.terms))
     notes += [
         msg(
-            "For × time, the overall test asks whether the effect is constant, and the other whether it changes in a straight line."
+            "For × time, the overall test asks whether the effect is constant, and the other whether it changes in "
+            "a straight line."
         )
     ] * bool(design.varying)
     yield Table.of("tests", msg("Wald tests of each predictor"), headings, cells, notes=notes)

@@ -47,7 +47,7 @@ def nomogram_document(result: Result[NomogramFacts]) -> Document:
         rulers += [Ruler(name if not at else "", *piece, colour=0) for at, piece in enumerate(pieces)]
         labelled = {tick for _, ticks in pieces for tick, _ in placed(ticks)}
         # The table has room for the round values that the figure had to leave out.
-        shown = {t.text: t for _, ticks in pieces for t in ticks if t in labelled or t.rank in (0, 1, 3)}.values()
+        shown = {t.text: t for _, ticks in pieces for t in ticks if t in labelled or t.rank <= 3}.values()
         points += [
             [name if not at else "", t.text, f.one(100 * t.position)]
             for at, t in enumerate(sorted(shown, key=lambda t: t.value))
