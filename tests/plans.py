@@ -5,7 +5,8 @@
     fitted["coefficients"].columns["se"]                  one column
 
 A table of columns is a dict of sequences, in which None and NaN are blank cells. Unless told otherwise, a model uses
-the columns `time` and `status`, with 1 for the event.
+the columns `time` and `status`, with 1 for the event. `kind="logistic"` needs `status` alone, and `kind="linear"` an
+`outcome`.
 """
 
 import csv
@@ -36,17 +37,11 @@ def runner(plan, **tables):
 
 
 def cox(terms, **options):
-    """A model of the data set `development`. A term may be just a name."""
+    """A model of the data set `development`, Cox unless `kind` says otherwise. A term may be just a name."""
     terms = [{"variable": term} if isinstance(term, str) else term for term in terms]
-    return {
-        "kind": "cox",
-        "data": "development",
-        "time": "time",
-        "event": "status",
-        "event_value": 1,
-        "terms": terms,
-        **options,
-    }
+    event = {"event": "status", "event_value": 1}
+    outcome = {"cox": {"time": "time", **event}, "logistic": event, "linear": {}}[options.get("kind", "cox")]
+    return {"kind": "cox", "data": "development", **outcome, "terms": terms, **options}
 
 
 def spline(variable, knots=4, **settings):

@@ -36,6 +36,19 @@ def write_cohort(rows, path, seed=1):
     return path
 
 
+def write_markers(rows, markers, path, seed=1):
+    """Markers that correlate by 0.3, of which ten matter, and an outcome of each kind."""
+    random = np.random.default_rng([seed, rows, markers])
+    x = np.sqrt(0.7) * random.normal(size=(rows, markers)) + np.sqrt(0.3) * random.normal(size=(rows, 1))
+    eta = x[:, :10] @ np.linspace(-0.4, 0.6, 10)
+    data = pd.DataFrame(x.round(4)).add_prefix("x")
+    event, censoring = 2500 * random.exponential(size=rows) / np.exp(eta), random.uniform(30, 3650, rows)
+    data["days"], data["status"] = np.ceil(np.minimum(event, censoring)).astype(int), (event <= censoring) * 1
+    data["level"] = (eta + random.normal(0, 2, rows)).round(4)
+    data.to_csv(path, index=False)
+    return path
+
+
 def write_plan(data, analyses, terms=TERMS, **model):
     def inline(values):
         return "{ " + ", ".join(f"{key} = {json.dumps(value)}" for key, value in values.items()) + " }"

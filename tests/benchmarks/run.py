@@ -17,7 +17,7 @@ import prognosa  # noqa: F401  (pins BLAS to one thread before NumPy loads)
 from prognosa_models.progress import silent
 from prognosa_models.project.runner import Runner, load_plan
 from prognosa_resources import EXAMPLES
-from tests.benchmarks.cohorts import R_TERMS, write_cohort, write_plan
+from tests.benchmarks.cohorts import R_TERMS, write_cohort, write_markers, write_plan
 
 GBSG_TERMS = [
     {"variable": n, "form": "spline", "knots": k} for n, k in (("age", 4), ("nodes", 5), ("pgr", 4), ("er", 5))
@@ -99,6 +99,47 @@ class Bench:
         peak = os.wait4(process.pid, 0)[2].ru_maxrss / 2**20
         print(f"`prognosa run` from that CSV file: {time.perf_counter() - started:.1f} s, peak memory {peak:.2f} GB")
 
+    def methods(self):
+        self.logistic()
+        self.lasso()
+        self.varying()
+
+    def logistic(self):
+        def plan(rows, analyses):
+            return write_plan(self.cohort(rows), analyses, kind="logistic", time=None)
+
+        for rows, resamples in ((686, 1000), (10_000, 200), (100_000, 48)):
+            job = plan(rows, {"bootstrap": {"resamples": resamples}})
+            ours = self.ours(job, lambda runner: runner.run("bootstrap", silent))
+            setup = f"f <- lrm(status ~ {R_TERMS}, d, x = TRUE, y = TRUE)"
+            theirs = self.r_seconds(self.cohort(rows), setup, f"validate(f, B = {resamples})", 3 if rows < 1000 else 1)
+            self.report(f"Logistic bootstrap, {rows:,} rows, {resamples:,} resamples", ours, theirs, "`rms::validate`")
+        ours = self.ours(plan(1_000_000, {"fit": {}}), lambda runner: runner.run("fit", silent))
+        theirs = self.r_seconds(self.cohort(1_000_000), "invisible()", f"lrm(status ~ {R_TERMS}, d)", 1)
+        self.report("The whole logistic fit result, 1,000,000 rows", ours, theirs, "`rms::lrm`")
+
+    def lasso(self):
+        data = write_markers(2000, 50, self.folder / "markers.csv")
+        terms = [{"variable": f"x{at}"} for at in range(50)]
+        for kind, family, y, model in (
+            ("logistic", "binomial", "d$status", {"time": None}),
+            ("cox", "cox", "Surv(d$days, d$status)", {}),
+            ("linear", "gaussian", "d$level", {"outcome": "level", "time": None, "event": None, "event_value": None}),
+        ):
+            plan = write_plan(data, {"fit": {}}, terms, kind=kind, method="lasso", **model)
+            ours = self.ours(plan, lambda runner: runner.development("m", silent).model)
+            setup = f"suppressMessages(library(glmnet)); x <- as.matrix(d[1:50]); y <- {y}"
+            theirs = self.r_seconds(data, setup, f"cv.glmnet(x, y, family = '{family}', cox.ties = 'efron')", 5)
+            self.report(f"Cross-validated LASSO, {kind}, 2,000 rows × 50", ours, theirs, "`cv.glmnet`")
+
+    def varying(self):
+        for rows in (10_000, 100_000):
+            plan = write_plan(self.cohort(rows), {"fit": {}}, time_varying=["stage", "treated"])
+            runner = Runner(load_plan(plan, silent))
+            fit = seconds(lambda runner=runner: runner.development("m", silent).model, 1)
+            rest = seconds(lambda runner=runner: runner.run("fit", silent), 1)
+            print(f"Two effects that vary over time, {rows:,} rows: {fit:.3g} s to fit, {fit + rest:.3g} s with C")
+
     def window(self):
         def child(*arguments, **environment):
             environment |= {"PROGNOSA_HOME": tempfile.mkdtemp(dir=self.folder)}
@@ -117,7 +158,7 @@ class Bench:
 
 
 def main():
-    parts = ("bootstrap", "fit", "window")
+    parts = ("bootstrap", "fit", "methods", "window")
     parser = argparse.ArgumentParser()
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))

@@ -47,7 +47,8 @@ class Design:
         for members, over_time in (*parts, *(((at,), True) for at in self.varying)):
             terms = [self.terms[at] for at in members]
             names = tuple(map("*".join, product(*(term.column_names for term in terms), *[times] * over_time)))
-            first, *second = [*(term.title for term in terms), *[msg("time")] * over_time]
+            titles: list[Text] = [*(term.title for term in terms), *[msg("time")] * over_time]
+            first, *second = titles
             title = msg("{first} × {second}", first=first, second=second[0]) if second else first
             id, start = (
                 "*".join([*(term.variable for term in terms), *["time"] * over_time]),

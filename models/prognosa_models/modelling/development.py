@@ -48,7 +48,7 @@ def develop(recipe: Recipe, data: Dataset, progress: Progress = silent) -> Devel
         learnt = _learn(candidates, part(progress, 0.15, 0.8 * fitted))
         cohort = chosen_forms(candidates, learnt).only(learnt.kept)
     if learnt and recipe.method in PENALISED:
-        whitened = whiten_by_block(cohort)
+        whitened = whiten_by_block(cohort, part(progress, 0.8, 1))
         solution = solution_at(cohort, whitened.z, np.concatenate(learnt.coefficients))
         fitting = Fitting(cohort, whitened, whitened.transform * cohort.scale, solution, penalised=True)
     else:
@@ -80,6 +80,7 @@ def _learn(candidates: Cohort, progress: Progress) -> Learnt:
         ) from None
     if not learnt.kept:
         raise InputError(
-            "This method keeps no predictor: none improves the model enough. Keep some by choice, or use the standard method."
+            "This method keeps no predictor: none improves the model enough. Keep some by choice, or use the "
+            "standard method."
         ).about("method")
     return learnt

@@ -42,7 +42,7 @@ class Comparison(NamedTuple):
 
 def comparisons(cohort: Cohort, at: int) -> list[Comparison]:
     design, follow_up = cohort.design, cohort.follow_up
-    settings = [
+    settings: list[tuple[int | None, float]] = [
         (other, value)
         for other in design.partners(at)
         for value in telling_values(design.terms[other], cohort.values[other])

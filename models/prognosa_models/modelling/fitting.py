@@ -201,7 +201,7 @@ def fit_cohort(cohort: Cohort, progress: Progress = silent, firth: bool = False)
     except NotEstimable as fault:
         raise refusal(cohort, fault.failure, transform @ fault.direction[: design.size]) from None
     # One patient out of range ranks first or last either way. With more, the baseline would be wrong.
-    if (np.abs(solution.eta) > LARGEST_ETA).sum() > 1:
+    if cohort.recipe.kind != "linear" and (np.abs(solution.eta) > LARGEST_ETA).sum() > 1:
         raise refusal(cohort, "not_converged", transform @ solution.coefficients)
     fitting = Fitting(cohort, whitened, transform, solution, varying, problem)
     if cohort.recipe.kind == "linear" and fitting.r2 > 1 - 100 * EXACT_FIT:

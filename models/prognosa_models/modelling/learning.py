@@ -1,35 +1,36 @@
 """Every step of a recipe that looks at the outcome, on any sample of the cohort, so that resampling can repeat it."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from prognosa_models.modelling.cohort import Cohort
+from prognosa_models.modelling.design import Design
 from prognosa_models.modelling.faults import refusal
 from prognosa_models.modelling.fitting import firth_problem
 from prognosa_models.modelling.recipe import PENALISED
-from prognosa_models.progress import Progress
-from prognosa_models.stats.arrays import Floats
+from prognosa_models.progress import Progress, part, silent
+from prognosa_models.stats.arrays import Floats, weighted_gram
 from prognosa_models.stats.glm import LinearLikelihood
 from prognosa_models.stats.penalised import Path, Penalised
-from prognosa_models.stats.regression import Collinear, Whitened, whiten
+from prognosa_models.stats.regression import Collinear, Whitened, covariance_root, whiten
 from prognosa_models.stats.resampling import fold_numbers
 from prognosa_models.stats.selection import Removal, Selector, aic, block_slices
 
 
-def whiten_by_block(cohort: Cohort) -> Whitened:
+def whiten_by_block(cohort: Cohort, progress: Progress = silent) -> Whitened:
     """Each block on its own. An interaction first loses what its two terms explain, or a penalty on it would depend
-    on where their zeros lie."""
-    design = cohort.design
-    z = design.matrix(cohort.values)
-    centre, scale, transform = z.mean(axis=0), z.std(axis=0), np.zeros((design.size,) * 2)
+    on where their zeros lie. Variances are weighted, so that a weight of 2 is penalised as two rows would be."""
+    design, weight = cohort.design, cohort.follow_up.weight
+    z, root = design.matrix(cohort.values, part(progress, 0, 0.5)), np.sqrt(weight)[:, None]
+    centre, scale, transform = weight @ z / len(z), z.std(axis=0), np.zeros((design.size,) * 2)
     z -= centre
     for block in design.blocks:
+        progress(0.5 + 0.5 * block.columns.start / design.size)
         columns, direction = z[:, block.columns].copy(), np.eye(design.size)[:, block.columns]
         if len(block.terms) == 2:
             parents = np.r_[tuple(design.blocks[at].columns for at in block.terms)]
-            explained = np.linalg.lstsq(z[:, parents], columns)[0]
+            explained = np.linalg.lstsq(z[:, parents] * root, columns * root)[0]
             columns, direction = columns - z[:, parents] @ explained, direction - transform[:, parents] @ explained
         try:
             if (gone := columns.std(axis=0) <= 1e-9 * scale[block.columns]).any():
@@ -37,7 +38,9 @@ def whiten_by_block(cohort: Cohort) -> Whitened:
             own = whiten(columns)
         except Collinear as fault:
             raise refusal(cohort, "collinear", direction @ fault.direction) from None
-        z[:, block.columns], transform[:, block.columns] = own.z, direction @ own.transform
+        centred = own.z - weight @ own.z / len(z)
+        weighted = covariance_root(weighted_gram(centred, weight) / len(z))
+        z[:, block.columns], transform[:, block.columns] = centred @ weighted, direction @ own.transform @ weighted
     return Whitened(z, centre, scale, transform)
 
 
@@ -60,34 +63,30 @@ class Learnt:
 @dataclass(frozen=True, eq=False)
 class Learner:
     cohort: Cohort
+    _whitened: dict[Design, list[Floats]] = field(default_factory=dict, init=False)
 
-    @cached_property
-    def blocks(self) -> list[Floats]:
-        z = whiten_by_block(self.cohort).z
-        return [z[:, block.columns] for block in self.cohort.design.blocks]
-
-    @cached_property
-    def _alternatives(self) -> dict[int, list[Floats]]:
-        cohort = self.cohort
-        return {
-            at: [
-                whiten_by_block(cohort.only([at]).with_design(replace(cohort.design, terms=(form,), interactions=()))).z
-                for form in forms
-            ]
-            for at, forms in cohort.alternatives.items()
-        }
+    def _blocks(self, cohort: Cohort, progress: Progress) -> list[Floats]:
+        """Worked out once for all samples."""
+        if cohort.design not in self._whitened:
+            z = whiten_by_block(cohort, part(progress, 0, 0)).z
+            self._whitened[cohort.design] = [z[:, block.columns] for block in cohort.design.blocks]
+        return self._whitened[cohort.design]
 
     def learn(self, counts: Floats, progress: Progress) -> Learnt:
         """Raises `NotEstimable`. Each form is chosen with the others at their defaults, so their order is no matter."""
         cohort, recipe = self.cohort, self.cohort.recipe
         selector = Selector(cohort.likelihood, cohort.working_offset, counts, progress)
-        blocks, forms, aics = [*self.blocks], {}, {}
-        for at, alternatives in self._alternatives.items():
-            aics[at] = [aic(fit) if fit else np.nan for fit in selector.alternatives(self.blocks, at, alternatives)]
+        defaults = self._blocks(cohort, progress)
+        blocks, forms, aics = [*defaults], {}, {}
+        for at, terms in cohort.alternatives.items():
+            alone = (cohort.with_design(Design((term,)), [cohort.values[at]]) for term in terms)
+            alternatives = [self._blocks(each, progress)[0] for each in alone]
+            aics[at] = [aic(fit) if fit else np.nan for fit in selector.alternatives(defaults, at, alternatives)]
             forms[at] = int(np.argmin(np.nan_to_num(aics[at], nan=np.inf)))
             blocks[at] = alternatives[forms[at]]
 
-        kept, removals, path, penalty = [*range(len(blocks))], [], None, np.nan
+        kept, path, penalty = [*range(len(blocks))], None, np.nan
+        removals: list[Removal] = []
         forced = {at for at, term in enumerate(recipe.terms) if term.variable in recipe.forced}
         if recipe.method == "backward":
             held = {
@@ -107,7 +106,7 @@ class Learner:
             for at, columns in zip(kept, block_slices([blocks[at] for at in kept]), strict=True)
         }
         # A term stays, if only with zeros, while an interaction of it does.
-        active = {at for at, part in parts.items() if part.any()}
+        active = {at for at, own in parts.items() if own.any()}
         kept = sorted(active.union(*(cohort.design.blocks[at].terms for at in active)))
         predictor = sum((blocks[at] @ parts[at] for at in kept), start=np.zeros(len(cohort)))
         return Learnt(forms, aics, kept, [parts[at] for at in kept], predictor, removals, path, penalty)

@@ -70,7 +70,8 @@ class BaseRecipe(Options):
         Shown(
             msg("Penalty"),
             msg(
-                "The best in cross-validation predicts best. The largest within one standard error gives a simpler model."
+                "The best in cross-validation predicts best. The largest within one standard error gives a simpler "
+                "model."
             ),
             {
                 "best": msg("Best in cross-validation"),

@@ -54,7 +54,8 @@ def select_cohort(recipe: Recipe, data: Dataset, progress: Progress = silent) ->
     if "time" in roles:
         rows = rows[np.argsort(numbers("time", 0))]
     strata = stratum = None
-    if column := roles.get("strata"):
+    if "strata" in roles:
+        column = roles["strata"]
         rows = rows[np.argsort(column.values[rows], kind="stable")]
         first, stratum = codes("strata")
         levels = tuple(column.cell_text(row) for row in rows[first])

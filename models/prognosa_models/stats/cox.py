@@ -93,7 +93,7 @@ class CoxLikelihood:
         return Derivatives(float(done.log_likelihood[0]), done.residuals[0] @ x, information)
 
     def held_out(self, eta: Floats, training: Floats, test: Floats) -> Floats:
-        """Verweij and van Houwelingen (1993): test patients join the training risk sets, as they have too few of their own."""
+        """Verweij and van Houwelingen (1993): test patients join the training risk sets, being too few alone."""
         return 2 * (self.log_likelihood(eta, training) - self.log_likelihood(eta, training + test))
 
     def informative_pairs(self) -> tuple[Indices, Indices]:

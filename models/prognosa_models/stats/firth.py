@@ -8,11 +8,12 @@ import numpy as np
 
 from prognosa_models.progress import Progress
 from prognosa_models.stats.arrays import Floats
+from prognosa_models.stats.glm import FreeIntercept
 from prognosa_models.stats.inference import Z_95, ChiSquare
 from prognosa_models.stats.regression import Derivatives, NotEstimable, require_identified
 from prognosa_models.stats.resampling import batch_size
 
-# The largest change in any row's linear predictor that the differences in `_value_and_gradient` make.
+# The largest change in any row's linear predictor that the differences in `_bend` make.
 _NUDGE = 1e-3
 
 
@@ -42,18 +43,27 @@ class Firth:
         values, vectors = np.linalg.eigh(plain.information)
         if not values[0] > 1e-13 * values[-1]:
             return -1e300, np.zeros(len(coefficients))
-        # The gradient of log |I| is minus the sum, over the columns of a root of the inverse of I, of the score's
-        # second derivative along that column. Central differences give it for any likelihood, to about seven digits.
-        root, size = vectors / np.sqrt(values), batch_size(len(eta))
+        bend = self._bend(eta, vectors / np.sqrt(values))
+        return plain.log_likelihood + 0.5 * float(np.log(values).sum()), plain.score - 0.5 * bend @ self.z
+
+    def _bend(self, eta: Floats, root: Floats) -> Floats:
+        """The gradient of log |I| is minus the sum, over the columns of a root of the inverse of I, of the score's
+        second derivative along that column. This is that sum for the residuals."""
+        if isinstance(self.likelihood, FreeIntercept):
+            along = self.z @ root
+            exact: Floats = np.vecdot(along, along) * self.likelihood.bend(eta, self.counts)
+            return exact
+        # Central differences give it for any likelihood, to about seven digits.
         here, bend = self.likelihood.residuals(eta[None], self.counts[None]), np.zeros(len(eta))
-        for start in range(0, len(values), size):
+        for start in range(0, len(root), size := batch_size(len(eta))):
+            self.progress(0.5)
             changes = root[:, start : start + size].T @ self.z.T
             steps = _NUDGE / np.abs(changes).max(axis=1)
             changes *= steps[:, None]
             counts = np.tile(self.counts, (len(steps), 1))
             ends = self.likelihood.residuals(eta + changes, counts) + self.likelihood.residuals(eta - changes, counts)
             bend += steps**-2 @ (ends - 2 * here)
-        return plain.log_likelihood + 0.5 * float(np.log(values).sum()), plain.score - 0.5 * bend @ self.z
+        return bend
 
     def _climb(self, start: Floats, directions: Floats) -> tuple[Floats, float, Floats]:
         """The maximum over start + directions @ x, with its value and gradient."""

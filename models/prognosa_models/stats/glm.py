@@ -93,6 +93,11 @@ class FreeIntercept:
     def residuals(self, eta: Floats, counts: Floats) -> Floats:
         return (self.likelihood.y - expit(eta)) * counts * self.likelihood.weight
 
+    def bend(self, eta: Floats, counts: Floats) -> Floats:
+        """The second derivative of each row's residual."""
+        risk = expit(eta)
+        return risk * (1 - risk) * (2 * risk - 1) * counts * self.likelihood.weight
+
 
 @dataclass(frozen=True, eq=False)
 class LinearLikelihood(_WithIntercept):

@@ -154,12 +154,20 @@ def logistic_pass(odds: Floats, counts: Floats, weight: Floats, y: Floats, inter
 
 @_compiled
 def descend(
-    gram: Floats, gradient: Floats, point: Floats, ends: Positions, lasso: Floats, ridge: Floats, moved: Floats
+    gram: Floats,
+    gradient: Floats,
+    point: Floats,
+    ends: Positions,
+    lasso: Floats,
+    ridge: Floats,
+    moved: Floats,
+    tolerance: float,
 ) -> None:
     """Minimise, for each sample, a quadratic plus penalties on groups of columns, by descent on one group at a time.
 
     The quadratic has curvature `gram`, and falls along `gradient` at `point`; both are updated. Group g ends before
     `ends[g]` and costs lasso[g] × its length + ridge[g] × its squared length / 2. `moved` is scratch space.
+    It stops when no step's squared length is above `tolerance`.
     """
     for sample in range(point.shape[0]):
         for _ in range(1000):
@@ -183,7 +191,7 @@ def descend(
                         for k in range(point.shape[1]):
                             gradient[sample, k] -= gram[sample, j, k] * change
                 start = end
-            if largest < 1e-13:
+            if largest < tolerance:
                 break
 
 

@@ -1,8 +1,8 @@
 """Ridge and LASSO over a path of penalties, with cross-validation.
 
-The objective is −log L / n + λ Σ √df ‖θ‖ for the LASSO and −log L / n + λ Σ ‖θ‖² / 2 for ridge, summed over terms, where
-θ are the coefficients of a term's columns once these are uncorrelated and of variance 1. A term therefore enters or
-leaves whole, whatever its basis or reference level (Simon and Tibshirani 2012). With one column a term this is glmnet.
+The objective is −log L / n + λ Σ √df ‖θ‖ for the LASSO and −log L / n + λ Σ ‖θ‖² / 2 for ridge, summed over terms,
+where θ are the coefficients of a term's columns once these are uncorrelated and of variance 1. A term therefore enters
+or leaves whole, whatever its basis or reference level (Simon and Tibshirani 2012). With one column a term it is glmnet.
 """
 
 from collections.abc import Sequence
@@ -10,14 +10,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prognosa_models.progress import Progress
+from prognosa_models.progress import Progress, part
 from prognosa_models.stats import kernels
-from prognosa_models.stats.arrays import Flags, Floats, Indices
+from prognosa_models.stats.arrays import Flags, Floats, Indices, weighted_gram
+from prognosa_models.stats.glm import LinearLikelihood
 from prognosa_models.stats.regression import Likelihood, NotEstimable, maximise
 
 _STEPS, _MOST_ITERATIONS = 100, 60
 # The squared length of a step, in units of the mean log-likelihood. That step is still taken.
-_CONVERGED = 1e-9
+_CONVERGED = 1e-10
+# Without folds to fit as well, more digits cost little.
+_CONVERGED_ALONE = 1e-12
 _ITERATIONS_PER_CURVATURE = 4
 
 
@@ -92,35 +95,35 @@ class Penalised:
         totals, test_totals = counts @ self.weight, test @ self.weight
         ends = np.array([group.stop for group in self.groups], np.uint32)
         unit, none = (np.sqrt(self._sizes) if self.lasso else 1.0) * ~self.forced, np.zeros(len(ends))
-        points = np.tile(start, (len(counts), 1))
-        eta = points @ self.z.T + self.offset
-        history, losses, gram, scratch = [], [], np.empty((len(counts), len(start), len(start))), np.empty(len(start))
+        surface: _Surface | _Squares = _Surface(self, counts, test)
+        if isinstance(self.likelihood, LinearLikelihood):
+            surface = _Squares.of(self, self.likelihood, counts[0], test, progress)
+        points, converged = np.tile(start, (len(counts), 1)), _CONVERGED if len(test) else _CONVERGED_ALONE
+        history: list[Floats] = []
+        losses, scratch = [], np.empty(len(start))
         for index, penalty in enumerate(penalties):
+            here = part(progress, index / len(penalties), index / len(penalties))
             if index > 2 and self.lasso:
-                # The path is smooth, so its last stride is a good guess at the next; a term that is out stays out.
-                points = points + (points - history[-2]) * (points != 0) * (history[-2] != 0)
-                eta = points @ self.z.T + self.offset
+                # The path is nearly straight in λ, so its last stride foretells the next; a term that is out stays out.
+                stride = penalty / penalties[index - 1] * (points - history[-2])
+                points = points + stride * (points != 0) * (history[-2] != 0)
+            lasso, ridge = (penalty * unit, none) if self.lasso else (none, penalty * unit)
             for iteration in range(_MOST_ITERATIONS):
-                progress(index / len(penalties))
+                here(0)
                 if iteration % _ITERATIONS_PER_CURVATURE == (0 if index == 0 else _ITERATIONS_PER_CURVATURE - 1):
-                    for sample, total in enumerate(totals):
-                        gram[sample] = (
-                            self.likelihood.derivatives(self.z, eta[sample], counts[sample]).information / total
-                        )
-                gradient, moved = self.likelihood.residuals(eta, counts) @ self.z / totals[:, None], points.copy()
-                costs = (penalty * unit, none) if self.lasso else (none, penalty * unit)
-                kernels.descend(gram, gradient, moved, ends, *costs, scratch)
+                    gram = surface.information(points, here) / totals[:, None, None]
+                gradient, moved = surface.scores(points) / totals[:, None], points.copy()
+                kernels.descend(gram, gradient, moved, ends, lasso, ridge, scratch, 1e-4 * converged)
                 step = moved - points
                 # A long step is cut short, since the curvature was measured elsewhere.
                 length = np.linalg.norm(step, axis=1, keepdims=True)
                 points = np.where(length > 1, points + step / np.maximum(length, 1), moved)
-                eta = points @ self.z.T + self.offset
-                if settled := np.vecdot(step, (gram @ step[:, :, None])[:, :, 0]).max() < _CONVERGED:
+                if settled := np.vecdot(step, (gram @ step[:, :, None])[:, :, 0]).max() < converged:
                     break
             if not settled and index:
                 break
             history.append(points)
-            losses.append(self.likelihood.held_out(eta[1:], counts[1:], test) / test_totals if len(test) else [np.nan])
+            losses.append(surface.held_out(points[1:]) / test_totals if len(test) else [np.nan])
             # As the penalty fades the fit stops changing.
             if (
                 stop_early
@@ -132,3 +135,67 @@ class Penalised:
         mean = loss @ shares
         se = np.sqrt((loss - mean[:, None]) ** 2 @ shares / max(len(shares) - 1, 1))
         return Path(penalties[: len(history)], np.array([each[0] for each in history]), mean, se)
+
+
+@dataclass(frozen=True, eq=False)
+class _Surface:
+    """The log-likelihood of each sample, at a row of coefficients for each."""
+
+    problem: Penalised
+    counts: Floats
+    test: Floats
+
+    def _eta(self, points: Floats) -> Floats:
+        eta: Floats = points @ self.problem.z.T
+        eta += self.problem.offset
+        return eta
+
+    def scores(self, points: Floats) -> Floats:
+        return self.problem.likelihood.residuals(self._eta(points), self.counts) @ self.problem.z
+
+    def information(self, points: Floats, progress: Progress) -> Floats:
+        found = []
+        for eta, counts in zip(self._eta(points), self.counts, strict=True):
+            progress(0)
+            found.append(self.problem.likelihood.derivatives(self.problem.z, eta, counts).information)
+        return np.array(found)
+
+    def held_out(self, points: Floats) -> Floats:
+        return self.problem.likelihood.held_out(self._eta(points), self.counts[1:], self.test)
+
+
+@dataclass(frozen=True, eq=False)
+class _Squares:
+    """The same for a sum of squares, which needs the rows only once: for the sums of products of z and then y."""
+
+    training: Floats
+    test: Floats
+    """Like `training`, about the means of the training rows."""
+    scale: float
+
+    @staticmethod
+    def of(
+        problem: Penalised, likelihood: LinearLikelihood, counts: Floats, test: Floats, progress: Progress
+    ) -> "_Squares":
+        y, weight = likelihood.y - problem.offset, problem.weight
+        columns, grams = np.column_stack([problem.z, y - y.mean(), np.ones(len(y))]), []
+        for sample in (counts, *test):
+            progress(0)
+            grams.append(weighted_gram(columns[sample > 0], (sample * weight)[sample > 0]))
+        held = np.array([np.zeros_like(grams[0]), *grams[1:]])
+        training = grams[0] - held
+        centring = np.tile(np.eye(columns.shape[1])[:-1], (len(held), 1, 1))
+        centring[:, :, -1] = -training[:, -1, :-1] / training[:, -1, -1:]
+        return _Squares(centring @ training @ centring.mT, (centring @ held @ centring.mT)[1:], likelihood.scale)
+
+    def scores(self, points: Floats) -> Floats:
+        scores: Floats = self.training[:, -1, :-1] - (self.training[:, :-1, :-1] @ points[:, :, None])[:, :, 0]
+        return scores
+
+    def information(self, points: Floats, progress: Progress) -> Floats:
+        return self.training[:, :-1, :-1]
+
+    def held_out(self, points: Floats) -> Floats:
+        errors = np.column_stack([-points, np.ones(len(points))])
+        squares: Floats = np.vecdot(errors, (self.test @ errors[:, :, None])[:, :, 0]) * self.scale**2
+        return squares

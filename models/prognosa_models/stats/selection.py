@@ -99,7 +99,7 @@ class Selector:
 
             points, converged = quasi_newton(score, projections @ (full.coefficients @ lower))
             found = points @ to_coefficients
-            for at in np.flatnonzero(~converged):
+            for at in np.flatnonzero(~converged).tolist():
                 columns = dropped[first + at]
                 found[at] = 0
                 found[at, np.delete(np.arange(len(lower)), columns)] = self.fit(

@@ -35,7 +35,7 @@ class VaryingCox:
 
     @property
     def size(self) -> int:
-        return self.z.shape[1] + self.u.shape[1] * self.g.shape[1]
+        return int(self.z.shape[1] + self.u.shape[1] * self.g.shape[1])
 
     def _parts(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """The part of eta that is constant, by row; and the coefficients of u, by slot."""
@@ -53,7 +53,7 @@ class VaryingCox:
         sets, (constant, effects) = self.follow_up.risk_sets, self._parts(coefficients)
         last = sets.leave.astype(np.intp) - self.follow_up.event
         for opening, end in zip(starts := np.flatnonzero(sets.opens), [*starts[1:], len(sets.opens)], strict=True):
-            first = opening + 1
+            first = int(opening) + 1
             while first < end:
                 progress(first / len(sets.opens))
                 rows = slice(*np.searchsorted(sets.leave, np.array([first, end], np.uint32)))
@@ -114,8 +114,8 @@ class VaryingCox:
             exposure[rows] += np.exp(block, out=block).T @ factors[slots]
         exposure *= counts[:, None]
         cross = self.z.T @ products(self.u, exposure[:, 1 : 1 + terms])
-        varying = (products(self.u, self.u).T @ exposure[:, 1 + terms :]).reshape(size, size, terms, terms)
-        varying = varying.transpose(0, 2, 1, 3).reshape(size * terms, -1)
+        by_pair = (products(self.u, self.u).T @ exposure[:, 1 + terms :]).reshape(size, size, terms, terms)
+        varying = by_pair.transpose(0, 2, 1, 3).reshape(size * terms, -1)
         moments = np.block([[weighted_gram(self.z, exposure[:, 0]), cross], [cross.T, varying]])
         survivors = slice(-len(hazard), None)
         moments -= weighted_gram(x[survivors], hazard * np.exp(eta[survivors]) * drawn[survivors])

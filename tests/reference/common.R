@@ -1,0 +1,15 @@
+# What regression.R, varying.R, selection.R and penalised.R share.
+suppressMessages(library(rms))
+library(survival)
+
+cohort <- transform(read.csv("cohort.csv"), grade = factor(grade))
+n <- nrow(cohort)
+knots_of <- function(x, count) Hmisc::rcspline.eval(x, nk = count, knots.only = TRUE)
+basis <- function(x, knots) Hmisc::rcspline.eval(x, knots, inclx = TRUE)
+age_knots <- knots_of(cohort$age, 4)
+size_knots <- knots_of(cohort$size, 3)
+draws <- function(unit) as.matrix(read.csv(sprintf("draws_%s.csv", unit), header = FALSE))
+wald <- function(b, v, at) drop(b[at] %*% solve(v[at, at], b[at], tol = 0))
+nagelkerke <- function(l, n) (1 - exp(-2 * diff(l) / n)) / (1 - exp(2 * l[1] / n))
+exactly <- glm.control(1e-14, 100)
+save_json <- function(values, name) jsonlite::write_json(values, name, digits = I(11), auto_unbox = TRUE, pretty = TRUE)
