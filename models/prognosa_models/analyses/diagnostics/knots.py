@@ -7,6 +7,7 @@ from prognosa_models.analyses.base import Inputs, Numbers, Result
 from prognosa_models.analyses.diagnostics.continuous import OfContinuous, in_form, method_caveat
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
+from prognosa_models.document.plots import with_unit
 from prognosa_models.messages import InputError, Remedy, Text, msg, plural
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.fitting import fit_cohort
@@ -78,8 +79,8 @@ class Knots(OfContinuous):
     @staticmethod
     def present(result: Result[KnotsFacts]) -> Document:
         facts = result.facts
-        best = [msg("{name}: {detail}", name=choice.title, detail=_form_name(choice.knots)) for choice in facts.choices]
-        text = msg("The lowest AIC, which weighs fit against complexity, is with {forms}.", forms=best)
+        best = [with_unit(choice.title, _form_name(choice.knots)) for choice in facts.choices]
+        text = msg("The best forms by AIC, which weighs fit against complexity: {forms}.", forms=best)
         return Document(
             Knots.title, (Paragraph(text), *method_caveat(facts.recipe, False), *_remedy(facts), _table(result))
         )

@@ -56,7 +56,7 @@ class Linearity(OfContinuous):
         if development.learnt:
             cohort = chosen_forms(cohort, development.learnt)
         cohort = cohort.with_design(replace(cohort.design, varying=(), time_knots=()))
-        tests, tables = [], {}
+        tests, tables = [], dict[str, Numbers]()
         for done, (at, column) in enumerate(columns.items()):
             stage = part(part(progress, 0.2, 1), done / len(columns), (done + 1) / len(columns))
             tests.append((column.name, _test(cohort, at, column, firth, part(stage, 0, 0.4))))
@@ -64,7 +64,7 @@ class Linearity(OfContinuous):
             y, weight = _residuals(in_form(cohort, at, line, column), at, firth, part(stage, 0.4, 0.8))
             centre, mean = np.average(x, weights=weight), np.average(y, weights=weight)
             slope = (weight * (x - centre)) @ y / (weight @ (x - centre) ** 2)
-            straight, limits = (mean - slope * centre, slope), plotted_range(line, x)
+            straight, limits = (float(mean - slope * centre), float(slope)), plotted_range(line, x)
             if len(np.unique(x[(x >= limits[0]) & (x <= limits[1])])) < 2:
                 limits = line.observed
             tables |= scatter_tables(column.name, x, y, weight, cohort.cluster, straight, limits, part(stage, 0.8, 1))

@@ -69,21 +69,22 @@ def scatter_panel(
     low, high = min(estimate.min(), line.min()) - margin, max(estimate.max(), line.max()) + margin
     least, greatest = np.quantile(residuals, [0.01, 0.99])
     reach = _REACH * (high - low)
-    y = linear_axis(np.clip(least, low - reach, low), np.clip(greatest, high, high + reach), label, margin=0.04)
+    near = residuals[(residuals >= max(least, low - reach)) & (residuals <= min(greatest, high + reach))]
+    y = linear_axis(near.min(initial=low), near.max(initial=high), label, margin=0.04)
     inside = (residuals >= y.low) & (residuals <= y.high)
     marks = (
-        Points(points["value"][inside], residuals[inside], "muted", size=2.6 if len(residuals) < 400 else 1.8),
+        Points(points["value"][inside], residuals[inside], "muted", size=2.4 if len(residuals) < 150 else 1.5),
         Band(curve["value"], lower, upper),
         Line(curve["value"], line, 1, dashed=True, label=line_name),
         Line(curve["value"], estimate, label=msg("Smoother (95% CI)")),
     )
-    return Panel(x, y, marks, title=title)
+    return Panel(x, y, marks, 64, title)
 
 
 def scatter_figure(id: str, title: Text, panels: Sequence[Panel], notes: Sequence[Text]) -> Figure:
     about = msg(
         "The smoother is local-linear and uses every residual; its band is approximate. At most {count} points are "
-        "drawn, and the most extreme lie off the axes.",
+        "drawn, and none beyond the axes.",
         count=MOST_POINTS,
     )
     return Figure(id, title, tuple(panels), min(len(panels), 2), (*notes, about), len(panels) == 1)
