@@ -191,3 +191,42 @@ def test_resamples_that_lack_a_rare_level_are_counted(kind):
     usable = drawn.all(axis=1) if kind == "logistic" else drawn.any(axis=1)
     assert found.tables["summary"]["unusable"]["value"] == (~usable).sum()
     assert {each.predictors for each in found.facts.unusable} == {("stage",)}
+
+
+def small_and_skewed(seed):
+    """Few patients, a strong predictor, a marker with outliers and a rare level."""
+    random = np.random.default_rng(seed)
+    rows = int(random.choice([25, 40, 80, 200]))
+    x, stage = random.normal(size=(4, rows)), random.choice([*"abc"], rows, p=[0.6, 0.33, 0.07])
+    eta = random.choice([0.5, 2, 6]) * x[0] + (stage == "b") - random.choice([0, 2])
+    death, censoring = random.exponential(np.exp(-eta)), random.uniform(0, 2, rows)
+    columns = {"age": x[0], "marker": np.exp(2 * x[1]), "sign": (x[2] > 1) * 1.0, "noise": x[3], "stage": stage}
+    return columns | {"time": np.minimum(death, censoring).round(2) + 0.01, "status": (death <= censoring) * 1.0}
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("cox", 313), ("cox", 433), ("logistic", 193), ("logistic", 410)])
+def test_firth_finds_its_limits_where_an_outlier_bends_the_profile(kind, seed):
+    terms = [spline("age", 3), "marker", "sign", "noise", "stage"]
+    tables = plans.fit(small_and_skewed(seed), terms, kind=kind, method="firth")
+    ratios = tables["hazard_ratios" if kind == "cox" else "odds_ratios"].columns
+    assert (np.diff([ratios[column] for column in ("lower", "estimate", "upper")], axis=0) > 0).all()
+    assert [*(ratios["p"] < 0.05)] == [*((ratios["lower"] > 1) | (ratios["upper"] < 1))]
+
+
+@pytest.mark.parametrize("option", ["weights", "cluster"])
+def test_firth_refuses_robust_errors(option):
+    assert "robust" in str(refusal(cohort(1), ["noise"], kind="logistic", method="firth", **{option: "weight"}))
+
+
+@pytest.mark.parametrize(("kind", "seed", "knots"), [("cox", 188, 5), ("logistic", 93, 0)])
+def test_a_form_that_cannot_be_fitted_is_not_chosen(kind, seed, knots):
+    terms = [{"variable": "age", "form": "auto"}, "marker", "sign", "noise", "stage"]
+    assert plans.fit(small_and_skewed(seed), terms, kind=kind)["forms"]["age"]["chosen"] == knots
+
+
+@pytest.mark.parametrize("seed", [90, 119])
+def test_the_median_is_not_compared_with_itself(seed):
+    columns = small_and_skewed(seed)
+    assert np.median(columns["age"]) != np.quantile(columns["age"], 0.5)
+    values = plans.fit(columns, [spline("age", 3)], kind="linear", outcome="time")["differences"].columns["value"]
+    assert_allclose(values, np.quantile(columns["age"], [0.25, 0.75]))

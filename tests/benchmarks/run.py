@@ -167,7 +167,8 @@ def main():
         bench = Bench(options.rscript, Path(folder))
         print(
             bench.r(
-                "cat(R.version.string, 'rms', format(packageVersion('rms')), 'survival', format(packageVersion('survival')))"
+                "cat(R.version.string); for (name in c('rms', 'survival', 'glmnet')) "
+                "cat('', name, format(packageVersion(name)))"
             )
         )
         print(f"{os.cpu_count()} cores")

@@ -71,7 +71,7 @@ class Cohort:
 
     @cached_property
     def scale(self) -> float:
-        """The linear predictor is worked with in this unit: the SD of a linear model's outcome less its offset, or 1."""
+        """The working unit of the linear predictor: the SD of a linear model's outcome less its offset, or 1."""
         if self.recipe.kind != "linear":
             return 1.0
         return float(np.sqrt(np.cov(self.response - self.offset, aweights=self.follow_up.weight, ddof=0)) or 1)

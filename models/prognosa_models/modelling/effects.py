@@ -75,7 +75,9 @@ def reported_values(term: FixedTerm, values: Floats) -> Floats:
     if not term.knots:
         return np.array([term.per])
     for shares in (_QUARTILES, [0.05, 0.95], [0, 1]):
-        chosen = np.setdiff1d(np.quantile(values, shares), [term.reference])
+        chosen = np.unique(np.quantile(values, shares))
+        # The median and the 50% quantile can differ in their last digit.
+        chosen = chosen[~np.isclose(chosen, term.reference, 1e-14, 1e-14 * np.ptp(chosen))]
         if len(chosen):
             break
     return chosen

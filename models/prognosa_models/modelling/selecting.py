@@ -113,6 +113,12 @@ def _check_recipe(recipe: Recipe) -> None:
         raise InputError(
             "A predictor in an interaction needs a fixed form, not one chosen by AIC: {names}.", names=interacting
         ).about("interactions")
+    # Separated patients have next to no residual, so the sandwich would make their effect look the best known of all.
+    if recipe.method == "firth" and recipe.robust:
+        raise InputError(
+            "Firth's correction cannot be used with weights or clusters: robust errors are far too small under "
+            "separation. Merge the rare levels, or use ridge."
+        ).about("method")
     if recipe.varying_terms and (recipe.method != "likelihood" or recipe.shrinkage or recipe.robust or automatic):
         raise InputError(
             "Effects that change over time need the standard method, without shrinkage, weights, clusters or forms "

@@ -1,5 +1,6 @@
 """Firth's penalised likelihood, log L + ½ log |I| (Firth 1993; Heinze and Schemper 2001, 2002), for any model."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -78,7 +79,10 @@ class Firth:
             if not (found.fun < 1e300 and np.abs(found.jac).max() < 1e-3):
                 raise NotEstimable("not_converged", directions @ found.x)
             start = start + directions @ found.x
-        return start, *self._value_and_gradient(start)
+        value, gradient = self._value_and_gradient(start)
+        if value <= -1e300:
+            raise NotEstimable("not_converged", start)
+        return start, value, gradient
 
     def _root(self, coefficients: Floats) -> Floats:
         root: Floats = np.linalg.inv(np.linalg.cholesky(self.derivatives(coefficients).information)).T
@@ -106,7 +110,7 @@ class Firth:
     def profile(self, contrast: Floats) -> tuple[float, float, float]:
         """95% limits of contrast @ coefficients by the profile penalised likelihood, and the P value for its being 0.
 
-        Wald limits are too short on the side towards which the data are separated.
+        Wald limits are too short on the side towards which the data are separated. NaN is not found.
         """
         best, top = self._maximum
         root = self._root(best)
@@ -114,21 +118,36 @@ class Firth:
         basis = root @ np.linalg.svd(along[None]).Vh.T
         forward, others = root @ along / se, basis[:, 1:]
 
-        def deviance(point: Floats) -> tuple[Floats, float, float]:
-            point, value, gradient = self._climb(point, others)
-            return point, max(2 * (top - value), 0), float(-2 * gradient @ forward)
+        def deviance(point: Floats, step: float, halvings: int = 6) -> tuple[Floats, float, float]:
+            """A step further on, in standard errors: the best point, its deviance, and the slope of that."""
+            try:
+                there, value, gradient = self._climb(point + step * forward, others)
+            except NotEstimable:
+                if not halvings:
+                    raise
+                # A long step can land where the information has vanished, and nothing shows the way up.
+                return deviance(deviance(point, step / 2, halvings - 1)[0], step / 2, halvings - 1)
+            return there, max(2 * (top - value), 0), float(-2 * gradient @ forward)
 
         def limit(side: int) -> float:
-            point = best + side * Z_95 * forward
-            for _ in range(30):
-                point, drop, slope = deviance(point)
-                if side * slope <= 0:
-                    break
-                # Newton's method on the square root of the deviance, which is nearly straight.
-                step = (Z_95 - np.sqrt(drop)) * 2 * np.sqrt(drop) / slope
-                point = point + step * forward
-                if abs(step) < 1e-4:
-                    return float(contrast @ point)
+            point, inside, outside, distance = best, 0.0, np.inf, Z_95
+            for _ in range(60):
+                # Always outwards, from the last point inside the limit, so as to stay on the ridge of the maximum.
+                there, drop, slope = deviance(point, side * (distance - inside))
+                point, inside, outside = (there, distance, outside) if drop < Z_95**2 else (point, inside, distance)
+                # Newton's method on the square root of the deviance, which is nearly straight. An outlier can give the
+                # penalty a hump, and then the distance is doubled or the bracket halved.
+                step = (Z_95 - np.sqrt(drop)) * 2 * np.sqrt(drop) / abs(slope) if side * slope > 0 < drop else np.inf
+                if abs(step) < 1e-4 and abs(drop - Z_95**2) < 1e-2:
+                    return float(contrast @ there + side * step * se)
+                if outside - inside < 1e-6:
+                    return float(contrast @ there)
+                bracketed = inside < distance + step < min(outside, 2 * distance)
+                distance = distance + step if bracketed else min(2 * distance, (inside + outside) / 2)
             return np.nan
 
-        return limit(-1), limit(1), ChiSquare(deviance(best - contrast @ best / se * forward)[1], 1).p
+        found = [np.nan] * 3
+        for at, side in enumerate((-1, 1, 0)):
+            with suppress(NotEstimable):
+                found[at] = limit(side) if side else ChiSquare(deviance(best, float(-contrast @ best / se))[1], 1).p
+        return found[0], found[1], found[2]

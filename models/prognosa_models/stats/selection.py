@@ -9,6 +9,7 @@ import numpy as np
 
 from prognosa_models.progress import Progress
 from prognosa_models.stats.arrays import Floats, Indices
+from prognosa_models.stats.cox import LARGEST_ETA
 from prognosa_models.stats.refitting import quasi_newton
 from prognosa_models.stats.regression import Likelihood, NotEstimable, Solution, maximise
 from prognosa_models.stats.resampling import batch_size
@@ -43,10 +44,15 @@ class Selector:
         for form in forms:
             try:
                 # The forms of one variable are much alike, so the last curve's projection is a good start.
-                solutions.append(solution := self.fit([*others, form], np.append(rest, curve @ form / len(curve))))
-                rest, curve = solution.coefficients[: len(rest)], form @ solution.coefficients[len(rest) :]
+                solution = self.fit([*others, form], np.append(rest, curve @ form / len(curve)))
             except NotEstimable:
-                solutions.append(None)
+                solution = None
+            # A curve that runs out of range wins on likelihood, but is all but separated and gives no usable model.
+            if solution and (np.abs(solution.eta - self.offset)[self.counts > 0] > LARGEST_ETA).sum() > 1:
+                solution = None
+            if solution:
+                rest, curve = solution.coefficients[: len(rest)], form @ solution.coefficients[len(rest) :]
+            solutions.append(solution)
         return solutions
 
     def eliminate(
