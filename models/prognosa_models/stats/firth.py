@@ -66,8 +66,8 @@ class Firth:
             bend += steps**-2 @ (ends - 2 * here)
         return bend
 
-    def _climb(self, start: Floats, directions: Floats) -> tuple[Floats, float, Floats]:
-        """The maximum over start + directions @ x, with its value and gradient."""
+    def _climb(self, start: Floats, directions: Floats, flat: float = 1e-6) -> tuple[Floats, float, Floats]:
+        """The maximum over start + directions @ x, with its value and gradient, which ends below `flat`."""
         from scipy.optimize import minimize
 
         def downhill(x: Floats) -> tuple[float, Floats]:
@@ -75,7 +75,7 @@ class Firth:
             return -value, -gradient @ directions
 
         if directions.shape[1]:
-            found = minimize(downhill, np.zeros(directions.shape[1]), jac=True, method="BFGS", options={"gtol": 1e-6})
+            found = minimize(downhill, np.zeros(directions.shape[1]), jac=True, method="BFGS", options={"gtol": flat})
             if not (found.fun < 1e300 and np.abs(found.jac).max() < 1e-3):
                 raise NotEstimable("not_converged", directions @ found.x)
             start = start + directions @ found.x
@@ -110,7 +110,7 @@ class Firth:
     def profile(self, contrast: Floats) -> tuple[float, float, float]:
         """95% limits of contrast @ coefficients by the profile penalised likelihood, and the P value for its being 0.
 
-        Wald limits are too short on the side towards which the data are separated. NaN is not found.
+        Wald limits are too short on the side towards which the data are separated. One that is not found is NaN.
         """
         best, top = self._maximum
         root = self._root(best)
@@ -121,7 +121,8 @@ class Firth:
         def deviance(point: Floats, step: float, halvings: int = 6) -> tuple[Floats, float, float]:
             """A step further on, in standard errors: the best point, its deviance, and the slope of that."""
             try:
-                there, value, gradient = self._climb(point + step * forward, others)
+                # Only the height matters here, and its error is the square of the gradient that is left.
+                there, value, gradient = self._climb(point + step * forward, others, 1e-4)
             except NotEstimable:
                 if not halvings:
                     raise
