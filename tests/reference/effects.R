@@ -44,6 +44,18 @@ wald <- function(f, pattern) {
 }
 against <- function(value, reference) setNames(drop(basis(value) - basis(reference)), c("a1", "a2"))
 
+robust_score <- function(at, case, line) {
+  rows <- transform(cohort, hinge = pmax(age - at, 0))
+  influence <- if (case$kind == "cox") {
+    null <- coxph(Surv(time, status) ~ hinge + age + size + grade, rows, weights = w, init = c(0, line$b), iter.max = 0, model = TRUE)
+    residuals(null, "dfbeta", weighted = TRUE)[, 1]
+  } else {
+    rest <- lm.wfit(model.matrix(line$model), rows$hinge, line$model$weights)$residuals
+    rest * rows$w * (line$model$y - fitted(line$model))
+  }
+  sum(influence) / sqrt(sum(rowsum(influence, rows$family)^2))
+}
+
 reference <- function(case) {
   full <- fit(case, "a1 + a2 + size + grade")
   crossed <- fit(case, "(a1 + a2) * site + size + grade")
@@ -66,8 +78,8 @@ reference <- function(case) {
   top <- grid[which.max(sapply(fits, `[[`, "l"))]
   at <- optimize(function(at) pieces(at)$l, pmin(pmax(top + c(-0.5, 0.5), min(inner)), max(inner)), maximum = TRUE, tol = 1e-6)$maximum
   line <- fit(case, "age + size + grade")
-  z <- sapply(fits, function(f) {
-    size <- if (case$kind == "linear" || isTRUE(case$robust)) {
+  z <- if (isTRUE(case$robust)) sapply(grid, robust_score, case, line) else sapply(fits, function(f) {
+    size <- if (case$kind == "linear") {
       -qnorm(effect(case, f, c(below = -1, above = 1))[4] / 2)
     } else sqrt((f$l - line$l) * if (case$kind == "cox") 2 else 1)
     sign(f$b[["above"]] - f$b[["below"]]) * size

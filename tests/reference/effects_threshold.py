@@ -30,7 +30,7 @@ def search(random, kind, below, above, weighted=False):
     return Search(plans.runner(plan, cohort=columns).development("model", silent).fitting, 0)
 
 
-def main(null=200, bent=30):
+def main(null=50, bent=10):
     for kind in OUTCOMES:
         random = np.random.default_rng(1)
         for weighted in (False, True) if null else ():

@@ -32,8 +32,8 @@ class OfContinuous(Analysis):
     @classmethod
     def proposal(cls, context: Context) -> dict[str, Any]:
         terms = context.recipe.terms if context.recipe else ()
-        splines = [term.variable for term in terms if term.form in ("spline", "auto")]
-        return super().proposal(context) | ({"predictor": splines[0]} if splines else {})
+        splines = (term.variable for term in terms if term.form in ("spline", "auto"))
+        return {name: value for name, value in (("model", context.model), ("predictor", next(splines, None))) if value}
 
 
 def model_facts(development: Development) -> dict[str, Any]:
@@ -106,7 +106,7 @@ def left_out(name: str, rows: float) -> Iterator[Paragraph]:
 
 def indented(text: Text) -> Text:
     """For a line of a table that belongs to the one above."""
-    return Message("\u2003{text}", {"text": text})
+    return Message("\u00a0" * 4 + "{text}", {"text": text})
 
 
 def interaction_line(p: float) -> Text:

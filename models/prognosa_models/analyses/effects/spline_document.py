@@ -13,13 +13,14 @@ from prognosa_models.analyses.fit.reading import methods
 from prognosa_models.document import formats as f
 from prognosa_models.document.axes import linear_axis, share_axis
 from prognosa_models.document.blocks import Document, Paragraph, Table
-from prognosa_models.document.figures import Axis, Band, Figure, Line, Mark, Panel, Points
+from prognosa_models.document.figures import Axis, Band, Figure, Label, Line, Mark, Panel, Points
 from prognosa_models.document.plots import effect_axis, histogram_bars, rule, shortened, with_unit
 from prognosa_models.messages import Text, msg
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.stats.arrays import Floats
 
 _FOOT = 0.18
+_LONGEST_LABEL = 42
 
 
 class SplineFacts(FitFacts):
@@ -113,7 +114,9 @@ def _conditions(facts: SplineFacts) -> Iterator[Text]:
 
 
 def _absolute_axis(facts: SplineFacts, ends: Floats, name: Text) -> Axis:
-    known, label = ends[np.isfinite(ends)], name
+    known, label = ends[np.isfinite(ends)], shortened(str(name), _LONGEST_LABEL)
+    if facts.horizon and label != str(name):
+        label = str(msg("Risk by {time}", time=facts.outcome.duration(facts.horizon)))
     if facts.outcome.kind == "linear" and len(known):
         return linear_axis(known.min() - _FOOT * np.ptp(known), known.max(), label)
     # The histogram stands below 0%, where it cannot be read as a risk.
@@ -141,11 +144,13 @@ def _panel(result: Result[SplineFacts], name: Text) -> Panel:
     ]
     if not facts.absolute:
         marks += [rule(x, y, at_y=ratio * 1.0), Points(term.reference, ratio * 1.0, "ink", "diamond", 6)]
-    overall, tests = _p(result, "overall"), []
-    if np.isfinite(overall):
-        tests.append(views.test_line(overall, _p(result, "nonlinear")) if term.knots else f"P {f.p_statement(overall)}")
-        tests += [common.interaction_line(_p(result, "interaction"))] * bool(group)
-    return Panel(x, y, tuple(marks), 72, "\n".join(map(str, tests)))
+    if group:
+        y = replace(y, high=float(y.value(1.08)))
+        marks.append(Label(float(x.value(0.5)), y.high, common.interaction_line(_p(result, "interaction")), (0.5, 1)))
+    overall = _p(result, "overall")
+    straight = np.isfinite(overall) and not term.knots
+    tests = f"P {f.p_statement(overall)}" if straight else views.test_line(overall, _p(result, "nonlinear"))
+    return Panel(x, y, tuple(marks), 72, tests)
 
 
 def _legend(group: FixedTerm, level: int) -> str:

@@ -23,7 +23,7 @@ from prognosa_models.stats.arrays import Flags, Floats
 
 _MOST_LEVELS = 20
 # Limits of a ratio that are further apart than this say nothing.
-_WIDEST = 1e6
+_WIDEST = 1e4
 
 
 class Subgroups(Analysis):
@@ -99,7 +99,7 @@ class Subgroups(Analysis):
                 _effect(cohort.take(codes == k), at, value, part(stage, k / count / 2, (k + 1) / count / 2))
                 for k in range(count)
             ]
-            rows += [(value_id(group, k), row) for k, row in enumerate(found)]
+            rows += [(value_id(group, k), _worth_showing(cohort, row)) for k, row in enumerate(found)]
             usable = np.flatnonzero(np.isfinite([row["estimate"] for row in found]))
             test = {"p": np.nan, "levels": len(usable), "missing": float(np.isnan(codes).sum())}
             if len(usable) > 1:
@@ -141,8 +141,13 @@ def _effect(cohort: Cohort, at: int, value: float, progress: Progress) -> dict[s
     if fit is None:
         return row
     effects = fit.effects(contrast(cohort.design, at, value), part(progress, 1, 1))
-    found = {name: float(cells[0]) for name, cells in effects.items()}
-    return row | found if cohort.recipe.kind == "linear" or found["upper"] < _WIDEST * found["lower"] else row
+    return row | {name: float(cells[0]) for name, cells in effects.items()}
+
+
+def _worth_showing(cohort: Cohort, row: dict[str, float]) -> dict[str, float]:
+    if cohort.recipe.kind == "linear" or row["upper"] < _WIDEST * row["lower"]:
+        return row
+    return {name: row[name] for name in ("n", "events")}
 
 
 def _interaction(cohort: Cohort, at: int, group: FixedTerm, codes: Floats, progress: Progress) -> dict[str, float]:

@@ -53,7 +53,7 @@ def subgroups_document(result: Result[SubgroupFacts]) -> Document:
             _Line(views.value_text(group, k), effects[views.value_id(group, k)]) for k in range(len(group.levels))
         ]
     text = msg(
-        "In all patients ({comparison}), {name} is {effect}.",
+        "{name} in all patients ({comparison}): {effect}.",
         comparison=facts.compared,
         name=views.effect_heading(outcome),
         effect=lines[0].effect(outcome),
@@ -86,7 +86,10 @@ def subgroups_document(result: Result[SubgroupFacts]) -> Document:
     ]
     if np.isnan(effects.columns["estimate"]).any():
         notes.append(
-            msg("A subgroup with too few patients, events or values for an estimate is left out of that test.")
+            msg(
+                "“Not estimable” means too few patients, events or values. The test leaves out a subgroup "
+                "without a finite estimate."
+            )
         )
     key = (
         msg("Numbers in brackets are patients.")

@@ -132,7 +132,7 @@ class Threshold(common.OfContinuous):
         key = (
             msg("The reference is {value}.", value=f"{term.title} = {point}"),
             adjusted,
-            msg("The band is the 95% confidence interval."),
+            msg("The 95% band allows for the uncertain breakpoint, so it can be lopsided."),
             msg("Bars show where the patients are. The extreme 1% at each end is not drawn."),
         )
         lines = (

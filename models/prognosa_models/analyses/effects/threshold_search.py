@@ -10,7 +10,7 @@ import numpy as np
 
 from prognosa_models.messages import InputError
 from prognosa_models.modelling.cohort import Cohort
-from prognosa_models.modelling.fitting import Fitting, fit_cohort
+from prognosa_models.modelling.fitting import Fitting, fit_cohort, solution_at
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.breakpoints import candidates, davies_p, inner_values, two_pieces
@@ -54,15 +54,24 @@ class Search:
         return fit_cohort(cohort.with_design(design, [*values, above]), progress)
 
     def _statistic(self, fitting: Fitting) -> float:
-        """Standard normal under one line: the signed root of the likelihood ratio, or from a t or a robust test."""
+        """Standard normal under one line: the signed root of the likelihood ratio, or from t, or a robust score."""
         below, above = fitting.transform[self._slope_columns]
+        if self._cohort.recipe.robust:
+            return self._robust_score(fitting, above - below)
         change = float((above - below) @ fitting.solution.coefficients)
-        if self._cohort.recipe.kind != "linear" and not self._cohort.recipe.robust:
+        if self._cohort.recipe.kind != "linear":
             return float(np.sign(change) * np.sqrt(max(2 * (fitting.log_likelihood - self.line.log_likelihood), 0)))
         contrast = np.zeros((1, len(below)))
         contrast[0, self._slope_columns] = -1, 1
         p = float(fitting.model.effects(contrast)["p"][0])
         return float(-np.sign(change) * NormalDist().inv_cdf(max(p / 2, 1e-300)))
+
+    def _robust_score(self, fitting: Fitting, change: Floats) -> float:
+        """The variance is taken under one line. Wald's is too small where few patients lie beyond the breakpoint."""
+        cohort, z, eta = self._cohort, fitting.whitened.z, self.line.solution.eta
+        straight = solution_at(cohort, z, (eta - cohort.working_offset) @ z / len(z))
+        step = np.linalg.solve(straight.information, cohort.likelihood.derivatives(z, eta, np.ones(len(z))).score)
+        return float(change @ step / np.linalg.norm(change @ replace(fitting, solution=straight).root[: len(step)]))
 
     def _profile(self, breakpoints: Floats, progress: Progress) -> Floats:
         rows = []
