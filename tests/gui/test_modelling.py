@@ -119,9 +119,9 @@ ANSWERS = {
     "risk_groups": {"horizon": "1825"},
     "baseline_table": {"group": "hormon", "tests": True},
     "kaplan_meier": {"group": "grade"},
-    "spline_figure": {"variable": "age"},
-    "threshold": {"variable": "age", "resamples": "100"},
-    "subgroups": {"variable": "hormon", "by": ["meno", "grade"]},
+    "spline_figure": {"predictor": "age"},
+    "threshold": {"predictor": "age", "resamples": "100"},
+    "subgroups": {"predictor": "hormon", "by": ["meno", "grade"]},
 }
 
 

@@ -78,11 +78,13 @@ class Runner:
         return Prepared(None, problem)
 
     def development(self, model: str, progress: Progress) -> Development:
+        recipe = self.project.plan.model[model]
+
         def compute() -> Development:
-            recipe = self.project.plan.model[model]
             return develop(recipe, self.dataset(recipe.data, part(progress, 0, 0.1)), part(progress, 0.1, 1))
 
-        return self._developments.get(self.project.key(Item("model", model)), compute)
+        # A development holds its recipe, and so the name of its data, which the key leaves out.
+        return self._developments.get(self.project.key(Item("model", model)) + recipe.data, compute)
 
     def dataset_for(self, model: str, data: str, progress: Progress) -> Dataset:
         recipe, new = self.project.plan.model[model], self.dataset(data, part(progress, 0, 0.5))

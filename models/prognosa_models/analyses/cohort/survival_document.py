@@ -67,7 +67,7 @@ def _time(row: Mapping[str, float], keys: tuple[str, str, str]) -> Text:
     """A median and its limits, with as many decimals as suit the length of follow-up."""
     known = [row[key] for key in keys if row[key] > 0]
     places = max(2 - math.floor(math.log10(min(known))), 0) if known else 0
-    places = max(places, any(value % 1 for value in known))
+    places = max(places, int(any(value % 1 for value in known)))
     estimate, lower, upper = (
         msg("not reached") if math.isnan(row[key]) else f.decimals(row[key], places) for key in keys
     )

@@ -9,7 +9,7 @@ from prognosa_models.analyses.diagnostics.continuous import ExaminedModel
 from prognosa_models.analyses.diagnostics.scatter import scatter_figure, scatter_panel, scatter_tables
 from prognosa_models.analyses.effect_views import comparison
 from prognosa_models.analyses.fit.analysis import Fit
-from prognosa_models.analyses.fit.document import _proportional_hazards
+from prognosa_models.analyses.fit.document import proportional_hazards_table
 from prognosa_models.analyses.fit.facts import FitFacts
 from prognosa_models.analyses.fit.reading import reading
 from prognosa_models.document import formats as f
@@ -100,7 +100,7 @@ class Schoenfeld(Analysis):
 
     @staticmethod
     def present(result: Result[SchoenfeldFacts]) -> Document:
-        tests = _proportional_hazards(Result[FitFacts](result.facts, result.tables))
+        tests = proportional_hazards_table(Result[FitFacts](result.facts, result.tables))
         return Document(Schoenfeld.title, (*_reading(result), _figure(result), *tests))
 
 

@@ -30,7 +30,7 @@ def fit_document(result: Result[FitFacts]) -> Document:
         Heading(msg("Tests and fit")),
         *_tests(result),
         _summary(result),
-        *_proportional_hazards(result),
+        *proportional_hazards_table(result),
         Heading(msg("Details")),
         *_details(result),
     ]
@@ -201,7 +201,7 @@ def _summary(result: Result[FitFacts]) -> Table:
     return Table.of("summary", msg("Model summary"), (msg("Measure"), msg("Value")), rows, notes=notes)
 
 
-def _proportional_hazards(result: Result[FitFacts]) -> Iterator[Table]:
+def proportional_hazards_table(result: Result[FitFacts]) -> Iterator[Table]:
     if "proportional_hazards" not in result.tables:
         return
     names = [*(block.title for block in result.facts.design.blocks), msg("All together")]

@@ -1,0 +1,113 @@
+"""Any analysis of any recipe, on small and awkward data, either gives a document or is refused with a message."""
+
+import os
+
+import numpy as np
+import pytest
+
+from prognosa_models.analyses.registry import ANALYSES
+from prognosa_models.document.blocks import Table
+from prognosa_models.document.figures import Figure
+from prognosa_models.messages import InputError, render
+from prognosa_models.progress import silent
+from tests import plans
+
+SEEDS = int(os.environ.get("PROGNOSA_RANDOM_SEEDS", 12))
+NUMBERS, LEVELS = ["normal", "skewed", "zeros", "few", "tiny"], ["two", "rare", "many"]
+
+
+def awkward(random):
+    n = int(random.choice([12, 30, 80, 250]))
+    data = {
+        "normal": random.normal(60, 10, n).round(),
+        "skewed": random.lognormal(3, 2, n),
+        "zeros": np.where(random.random(n) < 0.7, 0, random.integers(1, 60, n)),
+        "few": random.integers(0, 7, n),
+        "tiny": np.where(random.random(n) < 0.1, np.nan, random.normal(0.01, 0.002, n)),
+        "two": random.choice(["男", "女"], n),
+        "rare": random.choice(["a", "b", "c"], n, p=[0.6, 0.35, 0.05]),
+        "many": random.choice(list("pqrstu"), n),
+        "weight": random.uniform(0.2, 5, n),
+        "family": random.integers(0, n // 2, n),
+    }
+    eta = random.choice([0, 0.05, 0.3]) * (data["normal"] - 60) + random.choice([0, 1, 5]) * (data["two"] == "男")
+    time = random.exponential(np.exp(-eta)) * 100
+    data["time"] = np.ceil(time / 50) if random.random() < 0.3 else np.minimum(time, 400)
+    data["status"] = (random.random(n) < random.choice([0.1, 0.5, 0.95])) * 1
+    return data | {"y": (eta + random.normal(size=n)) * random.choice([1e-4, 1, 1e6])}
+
+
+def recipe(random):
+    names = [str(name) for name in random.choice(NUMBERS + LEVELS, random.integers(1, 5), replace=False)]
+    forms = ["linear", "spline", "auto", "groups"]
+    terms = [{"variable": name, "form": random.choice(forms) if name in NUMBERS else "categorical"} for name in names]
+    kind, method = (
+        random.choice(["cox", "logistic", "linear"]),
+        random.choice(["likelihood"] * 4 + ["firth", "backward", "ridge", "lasso"]),
+    )
+    outcome = {"outcome": "y"} if kind == "linear" else {"event": "status", "event_value": 1}
+    model = {
+        "kind": kind,
+        "data": "d",
+        "terms": terms,
+        **outcome,
+        "method": "likelihood" if (kind, method) == ("linear", "firth") else method,
+    }
+    extras = [{"weights": "weight"}, {"cluster": "family"}]
+    extras += [{"interactions": [{"first": names[0], "second": names[-1]}]}] * (len(names) > 1)
+    extras += [{"shrinkage": True, "resamples": 20}] * (method == "likelihood")
+    extras += [{"forced": names[:1]}] * (method in ("backward", "ridge", "lasso"))
+    if kind == "cox":
+        model["time"] = "time"
+        extras += [{"strata": "many"}, {"time_varying": names[:1]}]
+    for extra in extras:
+        model |= extra if random.random() < 0.2 else {}
+    return model
+
+
+def options_for(kind, model, data):
+    first = model["terms"][0]["variable"]
+    known = {
+        "model": "m",
+        "data": "d",
+        "time": "time",
+        "event": "status",
+        "event_value": 1,
+        "horizon": float(np.median(data["time"])) if model["kind"] == "cox" else None,
+        "resamples": 20 if kind == "bootstrap" else 100,
+        "predictor": first,
+        "group": "rare",
+        "tests": True,
+        "values": {name: str(cells[0]) for name, cells in data.items()},
+    }
+    if kind == "subgroups":
+        known["by"] = ["two", "rare"]
+    if kind != "patient":
+        del known["values"]
+    return {"kind": kind} | {name: value for name, value in known.items() if name in ANALYSES[kind].model_fields}
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_document_or_a_refusal(seed):
+    random = np.random.default_rng(seed)
+    data, model = awkward(random), recipe(random)
+    runner = plans.runner(
+        {"model": {"m": model}, "analysis": {kind: options_for(kind, model, data) for kind in ANALYSES}}, d=data
+    )
+    for kind, analysis in ANALYSES.items():
+        try:
+            blocks = analysis.present(runner.run(kind, silent).result).blocks
+        except InputError as error:
+            assert "{" not in render(error.message, "zh")
+            continue
+        for block in blocks:
+            if isinstance(block, Table):
+                for row in map(block.row, range(block.rows)):
+                    assert len(row) == len(block.headings) and not {"nan", "inf"} & {
+                        *" ".join(map(str, row)).split()
+                    }, kind
+            elif isinstance(block, Figure):
+                axes = [axis for panel in block.panels for axis in (panel.x, panel.y)]
+                assert all(np.isfinite([axis.low, axis.high]).all() and axis.low != axis.high for axis in axes), kind
+            else:
+                assert " nan" not in str(getattr(block, "text", "")), kind
