@@ -1,0 +1,243 @@
+"""How Kaplan-Meier results are worded and drawn."""
+
+import math
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+
+from prognosa_models.analyses.base import Result
+from prognosa_models.analyses.cohort.selection import OVERALL, group_names
+from prognosa_models.document import formats as f
+from prognosa_models.document.axes import share_axis
+from prognosa_models.document.blocks import Block, Document, Paragraph, Table
+from prognosa_models.document.figures import Axis, Band, Figure, Label, Line, Mark, Panel, segments
+from prognosa_models.document.plots import shortened
+from prognosa_models.messages import Text, msg, plural
+from prognosa_models.modelling.outcome import Outcome
+from prognosa_models.options import Options
+from prognosa_models.stats.arrays import Floats
+from prognosa_models.stats.survival_curves import Transform
+
+_MEDIAN, _FOLLOW_UP = ("median", "lower", "upper"), ("follow_up", "follow_up_lower", "follow_up_upper")
+_FEW_AT_RISK = 10
+
+
+class SurvivalFacts(Options):
+    outcome: Outcome
+    group: str | None
+    levels: tuple[str, ...]
+    show: Literal["survival", "risk"]
+    bands: bool
+    interval: Transform
+    axis_end: float
+    delayed_entry: bool
+    interrupted: bool
+    """Whether, under delayed entry, a curve has a stretch with nobody at risk."""
+    other_endings: bool
+    """Whether several values count as censored, so that some may be competing events."""
+
+    @property
+    def names(self) -> dict[str, Text]:
+        return {OVERALL: msg("Overall"), **group_names(self.group, self.levels)}
+
+    @property
+    def quantity(self) -> Text:
+        if self.show == "risk":
+            return msg("Cumulative risk of {event}", event=self.outcome.name)
+        return msg("Survival free of {event}", event=self.outcome.name)
+
+    @property
+    def method(self) -> Text:
+        if self.interval == "log":
+            return msg("Intervals use Greenwood's variance on the log scale.")
+        return msg("Intervals use Greenwood's variance on the log-log scale.")
+
+
+def survival_document(result: Result[SurvivalFacts]) -> Document:
+    facts = result.facts
+    title = msg("{quantity}, by {group}", quantity=facts.quantity, group=facts.group) if facts.group else facts.quantity
+    return Document(
+        msg("Kaplan-Meier curves for {event}", event=facts.outcome.name),
+        (*_reading(result), _figure(result, title), _medians(result), _estimates(result), _follow_up(result)),
+    )
+
+
+def _time(row: Mapping[str, float], keys: tuple[str, str, str]) -> Text:
+    """A median and its limits, with as many decimals as suit the length of follow-up."""
+    known = [row[key] for key in keys if row[key] > 0]
+    places = max(2 - math.floor(math.log10(min(known))), 0) if known else 0
+    places = max(places, any(value % 1 for value in known))
+    estimate, lower, upper = (
+        msg("not reached") if math.isnan(row[key]) else f.decimals(row[key], places) for key in keys
+    )
+    if math.isnan(row[keys[1]]):
+        return estimate
+    return msg("{estimate} ({limits})", estimate=estimate, limits=msg("{lower} to {upper}", lower=lower, upper=upper))
+
+
+def _reading(result: Result[SurvivalFacts]) -> list[Block]:
+    facts, overall = result.facts, result.tables["groups"][OVERALL]
+    outcome = facts.outcome
+    text = msg(
+        "The curves rest on {patients} and {events} ({event}). Median time to the event, in {unit}: {median}. "
+        "Median follow-up: {follow_up}. Brackets hold 95% confidence intervals.",
+        patients=plural("{n} patient", "{n} patients", int(overall["n"])),
+        events=plural("{n} event", "{n} events", int(overall["events"])),
+        event=outcome.name,
+        unit=outcome.unit,
+        median=_time(overall, _MEDIAN),
+        follow_up=_time(overall, _FOLLOW_UP),
+    )
+    blocks: list[Block] = [Paragraph(text)]
+    if "log_rank" in result.tables:
+        p = result.tables["log_rank"]["test"]["p"]
+        if math.isnan(p):
+            text = msg("The log-rank test cannot be made: no event tells the groups apart while they are at risk.")
+        elif p < 0.05:
+            text = msg(
+                "The groups differ by more than chance would readily explain (log-rank P {p}). The comparison is not "
+                "adjusted for other variables.",
+                p=f.p_statement(p),
+            )
+        else:
+            text = msg(
+                "The log-rank test finds no clear difference between the groups (P {p}). That does not show that "
+                "they are the same.",
+                p=f.p_statement(p),
+            )
+        blocks.append(Paragraph(text))
+    warnings = []
+    if left_out := int(result.tables["summary"]["left_out"]["value"]):
+        rows = plural("{n} row", "{n} rows", left_out)
+        warnings.append(msg("Left out because a time, the event or the group is missing: {rows}.", rows=rows))
+    if facts.interrupted:
+        warnings.append(
+            msg(
+                "For a while nobody is at risk in a group, before later patients enter. Its curve cannot be trusted "
+                "from then on. Consider starting follow-up later."
+            )
+        )
+    if facts.other_endings:
+        warnings.append(
+            msg(
+                "Several values count as censored. If one of them prevents the event, as death from another cause "
+                "does, these curves overstate the risk."
+            )
+        )
+    return [*blocks, *(Paragraph(warning, "warning") for warning in warnings)]
+
+
+def _figure(result: Result[SurvivalFacts], title: Text) -> Figure:
+    facts, at_risk = result.facts, result.tables["at_risk"].columns
+    drawn = {id: name for id, name in facts.names.items() if id in at_risk}
+    curves = {id: result.tables[f"curve:{id}"].columns for id in drawn}
+
+    def shown(survival: Floats) -> Floats:
+        return 1 - survival if facts.show == "risk" else survival
+
+    top = 1.0
+    if facts.show == "risk":
+        keys = ("survival", "lower") if facts.bands else ("survival",)
+        top = min(1.15 * max(1 - np.nanmin(curve[key]) for curve in curves.values() for key in keys), 1) or 1
+    y = share_axis(0, top, facts.quantity)
+    # The numbers at risk are centred on the ticks, so the first and the last need room on both sides.
+    margin = facts.axis_end * (0.012 + 0.007 * len(f.count(max(at_risk[id].max() for id in drawn))))
+    ticks = tuple((time, f.plain(time)) for time in at_risk["time"])
+    label = msg("Time ({unit})", unit=facts.outcome.unit)
+    x = Axis(-margin, max(1.01 * facts.axis_end, ticks[-1][0] + margin), label, ticks)
+
+    bands: list[Mark] = []
+    lines: list[Mark] = []
+    counts: list[Mark] = []
+    for colour, (id, name) in enumerate(drawn.items()):
+        time = np.repeat(curves[id]["time"], 2)[1:]
+        survival, lower, upper = (shown(np.repeat(curves[id][key], 2)[:-1]) for key in ("survival", "lower", "upper"))
+        bands += [Band(time, lower, upper, colour)] * facts.bands
+        lines.append(Line(time, survival, colour, label=name if facts.levels else ""))
+        if censored := result.tables.get(f"censored:{id}"):
+            when, height = censored.columns["time"], shown(censored.columns["survival"])
+            lines.append(segments(when, height - 0.014 * top, when, height + 0.014 * top, colour, thin=True))
+        counts += [
+            Label(t, -colour, f.count(n), colour=colour if facts.levels else "ink")
+            for t, n in zip(at_risk["time"], at_risk[id], strict=True)
+        ]
+
+    notes: list[Text] = []
+    if facts.bands:
+        notes += [msg("Bands are pointwise 95% confidence intervals."), facts.method]
+    if any(result.tables.get(f"censored:{id}") for id in drawn):
+        notes.append(msg("Upright marks show censoring."))
+    elif f"censored:{next(iter(drawn))}" not in result.tables:
+        notes.append(msg("Censored times are too many to mark."))
+    if facts.delayed_entry:
+        notes.append(msg("Patients count from their entry time, so each curve starts at its group's first entry."))
+    if "log_rank" in result.tables and (test := result.tables["log_rank"]["test"])["df"]:
+        p = f.p_statement(test["p"])
+        # The corner that the curves leave empty, or the opposite one where a curve gets there early.
+        early = min(c["survival"][c["time"] <= max(facts.axis_end / 4, c["time"][0])].min() for c in curves.values())
+        right = bool(1 - early > 0.8 * top)
+        across, up = (0.99 if right else 0.01) * facts.axis_end, 0.95 if (facts.show == "risk") != right else 0.06
+        lines.append(Label(across, up * top, msg("Log-rank P {p}", p=p), (right, 0.5)))
+        notes.append(
+            msg("Log-rank test: χ² = {chi2}, df = {df}, P {p}.", chi2=f.two(test["chi2"]), df=int(test["df"]), p=p)
+        )
+
+    names = tuple((-float(at), shortened(str(name), 26)) for at, name in enumerate(drawn.values()))
+    table = Panel(
+        Axis(x.low, x.high, line=False),
+        Axis(0.5 - len(drawn), 1.5, ticks=names, line=False),
+        (Label(x.low, 1, msg("Number at risk"), (0, 0.5)), *counts),
+        3 + 5 * (len(drawn) + 1),
+    )
+    return Figure("kaplan_meier", title, (Panel(x, y, (*bands, *lines), 80), table), notes=tuple(notes))
+
+
+def _medians(result: Result[SurvivalFacts]) -> Table:
+    facts, groups = result.facts, result.tables["groups"]
+    rows = (
+        [name, *(f.count(groups[id][key]) for key in ("n", "events", "censored")), _time(groups[id], _MEDIAN)]
+        for id, name in facts.names.items()
+    )
+    headings = (facts.group or "", msg("Patients"), msg("Events"), msg("Censored"), msg("Median (95% CI)"))
+    title = msg("Median time to {event} ({unit})", event=facts.outcome.name, unit=facts.outcome.unit)
+    note = msg(
+        "The median is the time at which survival falls to 50%, and its limits are where those of the curve do. "
+        "“Not reached” means that this did not happen during follow-up."
+    )
+    return Table.of("medians", title, headings, rows, notes=(note, facts.method))
+
+
+def _estimates(result: Result[SurvivalFacts]) -> Table:
+    facts = result.facts
+    keys = ("risk", "risk_lower", "risk_upper") if facts.show == "risk" else ("survival", "lower", "upper")
+    rows: list[list[Text]] = []
+    found = []
+    for id, name in facts.names.items():
+        for at, row in enumerate(result.tables[f"estimates:{id}"].rows()):
+            estimate, lower, upper = (row[key] for key in keys)
+            text = msg("not estimable") if math.isnan(estimate) else f.interval(estimate, lower, upper, f.percent)
+            rows.append(
+                ["" if at else name, f.plain(row["time"]), f.count(row["at_risk"]), f.count(row["events"]), text]
+            )
+            found.append(row)
+    notes = [facts.method]
+    if any(math.isnan(row["survival"]) for row in found):
+        notes.append(msg("Nothing is estimated for a time outside a group's follow-up."))
+    if any(row["survival"] in (0, 1) for row in found):
+        notes.append(msg("An estimate of 0% or 100% has no interval."))
+    if any(row["at_risk"] < _FEW_AT_RISK and not math.isnan(row["survival"]) for row in found):
+        notes.append(msg("Estimates with fewer than {count} at risk are unreliable.", count=_FEW_AT_RISK))
+    time = msg("Time ({unit})", unit=facts.outcome.unit)
+    estimate_heading = msg("Cumulative risk (95% CI)") if facts.show == "risk" else msg("Survival (95% CI)")
+    headings = (facts.group or "", time, msg("At risk"), msg("Events so far"), estimate_heading)
+    return Table.of("estimates", facts.quantity, headings, rows, notes=notes)
+
+
+def _follow_up(result: Result[SurvivalFacts]) -> Table:
+    facts, groups = result.facts, result.tables["groups"]
+    rows = ([name, _time(groups[id], _FOLLOW_UP), f.plain(groups[id]["longest"])] for id, name in facts.names.items())
+    headings = (facts.group or "", msg("Median (95% CI)"), msg("Longest"))
+    title = msg("Follow-up for {event} ({unit})", event=facts.outcome.name, unit=facts.outcome.unit)
+    note = msg("By the reverse Kaplan-Meier method, in which events and censoring change places.")
+    return Table.of("follow_up", title, headings, rows, notes=(note,))
