@@ -17,7 +17,7 @@ from prognosa_models.progress import Progress, part
 
 Change = Literal["excluded", "added", "reshaped", "incomplete"]
 # A step's outcome does not name its kind, so these two are known by their wording.
-_APPENDED, _FOLDED = msg("Appended {data}"), msg("One row for each {time}: {names}")
+_APPENDED, _FOLDED = "Appended {data}", "One row for each {time}: {names}"
 
 
 class Stage(Options):
@@ -130,9 +130,9 @@ class FlowChart(Analysis):
 def _change(step: StepOutcome) -> Change | None:
     if step.excludes:
         return "excluded"
-    if step.description.template == _APPENDED.template:
+    if step.description.template == _APPENDED:
         return "added"
-    return "reshaped" if step.rows_after != step.rows_before or step.description.template == _FOLDED.template else None
+    return "reshaped" if step.rows_after != step.rows_before or step.description.template == _FOLDED else None
 
 
 def _count(result: Result[FlowFacts], id: str) -> int:
