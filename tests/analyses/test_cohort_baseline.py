@@ -77,12 +77,16 @@ def test_every_row_is_accounted_for():
         "Characteristic",
         "Overall\n(n = 7)",
         *(f"{group}\n(n = 3)" for group in groups),
-        "Group\nmissing\n(n = 1)",
+        "Group missing\n(n = 1)",
         "SMD",
     ]
     by_group = {"甲": "50.5 (10.0)", "乙": "43.5 (2.8)"}
-    # The squared deviations from 51.5 are 121, 1, 81, 100, 36 and 361, so the SD is √(700 / 5).
-    assert table[2] == ["\u2003Mean (SD)", "51.5 (11.8)", *(by_group[group] for group in groups), "70.5 (–)", ""]
+    assert table[1][:-1] == [
+        "年龄, mean (SD)",
+        f"51.5 ({np.sqrt(700 / 5):.1f})",
+        *(by_group[group] for group in groups),
+        "70.5 (–)",
+    ]
     assert table[1][-1] == f"{7 / np.sqrt((100 + 8) / 2):.3f}"
     assert result.tables["group:甲"]["性别=男"]["share"] == 0.5
     assert result.tables["overall"]["性别"]["missing"] == 1
@@ -104,6 +108,13 @@ def test_without_groups_there_is_one_column():
         ["年龄, median (quartiles)", "48.00 (42.50, 58.00)"],
         ["\u2003Missing", "1"],
     ]
+
+
+def test_a_summary_takes_more_lines_where_one_would_not_fit():
+    result = baseline(cohort(), group="arm", variables=["size"], tests=True)
+    row, table = result.tables["group:B"]["size"], cells(result, "baseline")
+    assert [line[0].strip() for line in table[1:]] == ["size", "Median", "Quartiles", "Missing"]
+    assert table[3][3] == f"{row['lower_quartile']:.1f}, {row['upper_quartile']:.1f}"
 
 
 def test_levels_without_rows_are_left_out():

@@ -30,10 +30,10 @@ def flow(steps, model=None, **tables):
 
 def test_exclusions_add_up_and_name_no_patient():
     result = describe("flow_chart", PATIENTS, [ONCE, ADULTS | {"reason": "Children"}], last_label="Adults")
-    assert labels(result) == [
-        *("Records assessed", "(n = 6)", "Excluded (n = 3)", "Repeated rows for the same id (n = 1)"),
-        *("Children (n = 2)", "1 row was excluded because a value was", "missing.", "Adults", "(n = 3)"),
-    ]
+    assert " ".join(labels(result)) == (
+        "Records assessed (n = 6) Excluded (n = 3) Repeated rows for the same id (n = 1) "
+        "Children (n = 2) 1 row was excluded because a value was missing. Adults (n = 3)"
+    )
     assert result.tables["steps"]["step:2"] == {"before": 5, "change": -2, "after": 3}
     assert "p1" not in f"{cells(result, 'steps')} {result.facts}"
     apart = labels(describe("flow_chart", PATIENTS, [ONCE, ADULTS], combine=False))

@@ -79,6 +79,9 @@ def test_delayed_entry_with_an_empty_risk_set_is_flagged():
     result = curves({"time": [1, 5, 6, 7], "status": [0, 1, 1, 0], "entry": [0, 2, 2, 3]}, entry="entry", axis_step=1)
     assert result.tables["at_risk"].columns["overall"].tolist() == [1, 1, 0, 2, 3, 3, 2, 1]
     assert "nobody is at risk" in words(result)
+    relay = {"time": [2, 5, 6], "entry": [0, 2, 2]}
+    assert curves(relay | {"status": [1, 1, 0]}, entry="entry").facts.interrupted
+    assert not curves(relay | {"status": [0, 1, 0]}, entry="entry").facts.interrupted
 
 
 def test_rows_left_out_are_counted():

@@ -1,4 +1,4 @@
-"""How much room text takes in a figure, known without a renderer."""
+"""Breaking English and Chinese text into lines. Widths are multiples of the size of the font."""
 
 import re
 
@@ -27,3 +27,13 @@ def wrap(text: str, width: float) -> list[str]:
                 lines.append("")
             lines[-1] += piece
     return [line.strip() for line in lines]
+
+
+def balanced(text: str, width: float) -> list[str]:
+    """Lines of about the same length, wider than asked only where a word is."""
+    least = max((text_width(word.rstrip()) for word in _PIECE.findall(text)), default=0)
+    widest = max(width, least)
+    best = wrap(text, widest)
+    while (widest := widest - 0.5) >= least and len(lines := wrap(text, widest)) == len(best):
+        best = lines
+    return best

@@ -46,13 +46,6 @@ class Sample:
     def events_by(self, times: Floats) -> Indices:
         return np.searchsorted(self.time[self.event], times, side="right")
 
-    @property
-    def interrupted(self) -> bool:
-        """Whether there is a stretch with nobody at risk before somebody else enters."""
-        if self.entry is None:
-            return False
-        return bool((self.entry[1:] > self.time[:-1]).any())
-
 
 class Estimates(NamedTuple):
     survival: Floats
@@ -68,6 +61,14 @@ class Curve:
     sample: Sample
     time: Floats
     steps: Estimates
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether, with patients still to enter, nobody is at risk for a while or the curve has fallen to zero."""
+        entry, time = self.sample.entry, self.sample.time
+        if entry is None:
+            return False
+        return bool((entry[1:] > time[:-1]).any() or (self.time[self.steps.survival == 0] <= entry[-1]).any())
 
     def at(self, times: Floats) -> Estimates:
         """NaN outside follow-up. Before the first event survival is 1, without limits."""

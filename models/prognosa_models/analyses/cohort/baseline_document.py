@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from prognosa_models.analyses.base import Result
-from prognosa_models.analyses.cohort.flow_drawing import wrap
-from prognosa_models.analyses.cohort.selection import OVERALL, group_id, group_name
+from prognosa_models.analyses.cohort.selection import OVERALL, group_names
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
+from prognosa_models.document.lettering import balanced, text_width
 from prognosa_models.document.plots import with_unit
 from prognosa_models.messages import Message, Text, msg, plural, tr
 from prognosa_models.options import Options
@@ -18,9 +18,12 @@ from prognosa_models.stats.contingency import SIMULATED_TABLES
 from prognosa_models.stats.group_tests import Method
 
 Quartiles = Literal["r", "spss"]
+Layout = Literal["one_line", "stacked", "narrow"]
+"""How many lines a summary takes. The first that fits the page is used."""
 UNGROUPED = "group_missing"
 _INDENT = "\u2003"
-_MOST_COLUMNS_IN_ONE_LINE = 3
+# In multiples of the size of the font: 700 pixels, and 16.
+_PAGE, _CELL_PADDING = 54, 1.2
 _NAMES_IN_A_NOTE = 12
 _NOTABLE_DIFFERENCE = 0.1
 _TESTS: dict[Method, Message] = {
@@ -53,73 +56,78 @@ class BaselineFacts(Options):
 
 
 def baseline_document(result: Result[BaselineFacts]) -> Document:
-    facts, sizes = result.facts, result.tables["groups"]
-    names: dict[str, Text] = {
-        OVERALL: msg("Overall"),
-        **{group_id(level): group_name(facts.group, level) for level in facts.levels},
-    }
-    if UNGROUPED in result.tables:
-        names[UNGROUPED] = msg("Group missing")
-    stacked = len(names) > _MOST_COLUMNS_IN_ONE_LINE
-    headings: list[Text] = [msg("Characteristic")]
-    for id, name in names.items():
-        lines = wrap(str(name), 6.5 if stacked else 10)
-        headings.append("\n".join([*lines, tr("(n = {count})", count=int(sizes[id]["n"]))]))
-    comparison = result.tables.get("comparison")
-    if comparison:
-        headings.append(msg("SMD") if len(facts.levels) == 2 else msg("Largest\nSMD"))
-        headings += [msg("P value")] * ("p" in comparison.columns)
-
-    rows: list[list[Text]] = []
-    start = 0
-    for at, item in enumerate(facts.characteristics):
-        span = range(start, start := start + 1 + len(item.levels))
-        lines_of_item = _lines(item, [[result.tables[id].at(row) for id in names] for row in span], stacked, facts)
-        if comparison:
-            row = comparison.at(at)
-            lines_of_item[0].append("∞" if row["smd"] == np.inf else f.three(row["smd"]))
-            lines_of_item[0] += [f.p_value(row["p"])] if "p" in row else []
-        rows += [line + [""] * (len(headings) - len(line)) for line in lines_of_item]
-    title = (
-        msg("Baseline characteristics by {group}", group=facts.group)
-        if facts.group
-        else msg("Baseline characteristics")
-    )
+    facts = result.facts
+    layouts = [_cells(result, layout) for layout in get_args(Layout)]
+    widths = [_width(cells) for cells in layouts]
+    headings, *rows = next(c for c, width in zip(layouts, widths, strict=True) if width <= max(_PAGE, min(widths)))
+    title = msg("Baseline characteristics")
+    if facts.group:
+        title = msg("Baseline characteristics by {group}", group=facts.group)
     return Document(title, (*_reading(result), Table.of("baseline", title, headings, rows, notes=_notes(result))))
 
 
-def _lines(
-    item: Characteristic, cells: Sequence[Sequence[Mapping[str, float]]], stacked: bool, facts: BaselineFacts
+def _width(cells: list[list[Text]]) -> float:
+    columns = ({line for cell in column for line in str(cell).split("\n")} for column in zip(*cells, strict=True))
+    return sum(max(map(text_width, lines)) + _CELL_PADDING for lines in columns)
+
+
+def _cells(result: Result[BaselineFacts], layout: Layout) -> list[list[Text]]:
+    """The headings, then each row."""
+    facts, sizes, comparison = result.facts, result.tables["groups"], result.tables.get("comparison")
+    names: dict[str, Text] = {OVERALL: msg("Overall"), **group_names(facts.group, facts.levels)}
+    if UNGROUPED in result.tables:
+        names[UNGROUPED] = msg("Group missing")
+    headings: list[Text] = [msg("Characteristic")]
+    for id, name in names.items():
+        lines = balanced(str(name), 10 if layout == "one_line" else 6)
+        headings.append("\n".join([*lines, tr("(n = {count})", count=int(sizes[id]["n"]))]))
+    if comparison:
+        headings.append(msg("SMD") if len(facts.levels) == 2 else msg("Largest\nSMD"))
+        headings += [msg("P value")] * ("p" in comparison.columns)
+    cells, start = [headings], 0
+    for at, item in enumerate(facts.characteristics):
+        span = range(start, start := start + 1 + len(item.levels))
+        rows = _rows(item, [[result.tables[id].at(row) for id in names] for row in span], layout, facts.decimals)
+        if comparison:
+            found = comparison.at(at)
+            rows[0].append("∞" if found["smd"] == np.inf else f.three(found["smd"]))
+            rows[0] += [f.p_value(found["p"])] if "p" in found else []
+        cells += [row + [""] * (len(headings) - len(row)) for row in rows]
+    return cells
+
+
+def _rows(
+    item: Characteristic, cells: Sequence[Sequence[Mapping[str, float]]], layout: Layout, decimals: int | None
 ) -> list[list[Text]]:
-    """With many columns a summary takes several lines, so that the table still fits a page."""
     name, columns = with_unit(item.title, item.unit), cells[0]
-    lines: list[list[Text]]
+    rows: list[list[Text]] = [[name, *[""] * len(columns)]]
     if item.summary == "count":
-        lines = [[name if stacked else msg("{name}, n (%)", name=name), *[""] * len(columns)]]
-        lines += [[_INDENT + level, *map(_count, row)] for level, row in zip(item.levels, cells[1:], strict=True)]
+        rows[0][0] = msg("{name}, n (%)", name=name) if layout == "one_line" else name
+        rows += [[_INDENT + level, *map(_count, row)] for level, row in zip(item.levels, cells[1:], strict=True)]
     else:
-        places = _places(item, columns[0]) if facts.decimals is None else facts.decimals
+        places = _places(item, columns[0]) if decimals is None else decimals
+        numbers = [{key: f.decimals(value, places) for key, value in cell.items()} for cell in columns]
 
-        def texts(template: str) -> list[Text]:
-            return [
-                template.format_map({key: f.decimals(value, places) for key, value in cell.items()})
-                if cell["n"]
-                else f.NOT_AVAILABLE
-                for cell in columns
-            ]
+        def row(label: Text, template: str) -> list[Text]:
+            texts = (
+                template.format_map(cell) if cell["median"] != f.NOT_AVAILABLE else cell["median"] for cell in numbers
+            )
+            return [label if layout == "one_line" else f"{_INDENT}{label}", *texts]
 
-        means, quartiles = texts("{mean} ({sd})"), "{lower_quartile}, {upper_quartile}"
-        if stacked:
-            parts = [(msg("Median"), texts("{median}")), (msg("Quartiles"), texts(quartiles))]
-            parts = [(msg("Mean (SD)"), means)] if item.summary == "mean" else parts
-            lines = [[name, *[""] * len(columns)], *([f"{_INDENT}{label}", *row] for label, row in parts)]
+        if layout == "one_line" and item.summary == "mean":
+            rows = [row(msg("{name}, mean (SD)", name=name), "{mean} ({sd})")]
+        elif layout == "one_line":
+            rows = [row(msg("{name}, median (quartiles)", name=name), "{median} ({lower_quartile}, {upper_quartile})")]
         elif item.summary == "mean":
-            lines = [[msg("{name}, mean (SD)", name=name), *means]]
+            rows.append(row(msg("Mean (SD)"), "{mean} ({sd})"))
+        elif layout == "stacked":
+            rows += [row(msg("Median"), "{median}"), row(msg("Quartiles"), "{lower_quartile}, {upper_quartile}")]
         else:
-            lines = [[msg("{name}, median (quartiles)", name=name), *texts(f"{{median}} ({quartiles})")]]
+            rows += [row(msg("Median"), "{median}"), row(msg("Lower quartile"), "{lower_quartile}")]
+            rows.append(row(msg("Upper quartile"), "{upper_quartile}"))
     if columns[0]["missing"]:
-        lines.append([_INDENT + tr("Missing"), *(f.count(cell["missing"]) for cell in columns)])
-    return lines
+        rows.append([_INDENT + tr("Missing"), *(f.count(cell["missing"]) for cell in columns)])
+    return rows
 
 
 def _count(cell: Mapping[str, float]) -> str:
@@ -149,8 +157,9 @@ def _reading(result: Result[BaselineFacts]) -> list[Block]:
         names = [facts.characteristics[at].title for at in order if smd[at] > _NOTABLE_DIFFERENCE]
         if names:
             text = msg(
-                "The table describes {patients} in {count} groups. The standardised difference is above 0.1, a "
-                "common sign of imbalance, for these variables, largest first: {names}.",
+                "The table describes {patients} in {count} groups. The standardised difference is above 0.1 for these "
+                "variables, largest first: {names}. That suggests imbalance, though it often arises by chance where "
+                "groups are small or many.",
                 patients=patients,
                 count=len(facts.levels),
                 names=names,

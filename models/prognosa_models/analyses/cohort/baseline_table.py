@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
@@ -152,7 +153,7 @@ class BaselineTable(Analysis):
             by_mean = (self.summary == "mean") != (column.name in exceptions)
             present = np.flatnonzero(column.counts()) if column.coded else np.zeros(0, np.intp)
             shown = [column.levels[level] for level in present]
-            found = {}
+            found: dict[str, NDArray[Any]] = {}
             for id, rows in members.items():
                 stage(0)
                 values = column.values[rows]
@@ -190,7 +191,7 @@ class BaselineTable(Analysis):
         return Result(facts, tables)
 
     def _compare(
-        self, column: Column, groups: list[np.ndarray], by_mean: bool, progress: Progress
+        self, column: Column, groups: list[NDArray[Any]], by_mean: bool, progress: Progress
     ) -> tuple[list[float], Comparison | None]:
         """The standardised difference of each pair, and the test, from each group's counts or sorted values.
 

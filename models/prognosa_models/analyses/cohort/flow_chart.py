@@ -5,43 +5,17 @@ from typing import Annotated, Any, Literal
 from prognosa_models.analyses.base import Analysis, Context, Inputs, Numbers, Result
 from prognosa_models.analyses.cohort.flow_drawing import Box, Entry, Link, draw_flow
 from prognosa_models.analyses.cohort.selection import DATA
+from prognosa_models.analyses.cohort.wording import Wording
 from prognosa_models.data.dataset import StepOutcome
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
 from prognosa_models.document.figures import Figure
-from prognosa_models.messages import InputError, Message, Text, concerning, msg, plural, render
+from prognosa_models.messages import InputError, Message, Text, concerning, msg, plural
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.options import Options, Shown
 from prognosa_models.progress import Progress, part
 
 Change = Literal["excluded", "added", "reshaped", "incomplete"]
-
-
-class Wording(Options):
-    """A message as a project file can hold it, still to be translated."""
-
-    template: str
-    plural_template: str | None = None
-    arguments: dict[str, "int | str | Wording | tuple[int | str | Wording, ...]"]
-
-    @staticmethod
-    def of(message: Message) -> "Wording":
-        def kept(value: object) -> Any:
-            if isinstance(value, list | tuple):
-                return tuple(map(kept, value))
-            return Wording.of(value) if isinstance(value, Message) else value if type(value) is int else render(value)
-
-        arguments = {name: kept(value) for name, value in message.arguments.items()}
-        return Wording(template=message.template, plural_template=message.plural_template, arguments=arguments)
-
-    @property
-    def message(self) -> Message:
-        def restored(value: object) -> object:
-            if isinstance(value, tuple):
-                return tuple(map(restored, value))
-            return value.message if isinstance(value, Wording) else value
-
-        return Message(self.template, {name: restored(v) for name, v in self.arguments.items()}, self.plural_template)
 
 
 class Stage(Options):
@@ -152,12 +126,11 @@ class FlowChart(Analysis):
 
 
 def _change(step: StepOutcome) -> Change | None:
-    changes: dict[str, Change] = {"append": "added", "wide_to_long": "reshaped"}
-    return (
-        "excluded"
-        if step.excludes
-        else changes.get(step.kind, "reshaped" if step.rows_after != step.rows_before else None)
-    )
+    if step.excludes:
+        return "excluded"
+    if step.kind == "append":
+        return "added"
+    return "reshaped" if step.rows_after != step.rows_before or step.kind == "wide_to_long" else None
 
 
 def _count(result: Result[FlowFacts], id: str) -> int:
@@ -214,12 +187,10 @@ def _ends(facts: FlowFacts) -> tuple[Text, Text]:
 
 
 def _endings(outcome: Outcome) -> dict[str, Text]:
+    if outcome.kind == "linear":
+        return {}
     others = msg("Censored") if outcome.kind == "cox" else msg("No event")
-    return (
-        {}
-        if outcome.kind == "linear"
-        else {"events": msg("With the event: {event}", event=outcome.name), "censored": others}
-    )
+    return {"events": msg("With the event: {event}", event=outcome.name), "censored": others}
 
 
 def _boxes(result: Result[FlowFacts]) -> tuple[Box, list[Link]]:

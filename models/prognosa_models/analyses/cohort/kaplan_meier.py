@@ -151,11 +151,11 @@ class KaplanMeier(Analysis):
         times = np.unique(self.times) if self.times else ticks[1:]
         levels = {group.levels[at]: at for at in np.flatnonzero(np.bincount(follow_up.stratum))} if group else {}
         samples = {OVERALL: Sample.of(follow_up)}
-        for level, at in levels.items():
+        for level, code in levels.items():
             progress(0.4)
-            samples[group_id(level)] = Sample.of(follow_up, follow_up.stratum == at)
+            samples[group_id(level)] = Sample.of(follow_up, follow_up.stratum == code)
         drawn = [group_id(level) for level in levels] or [OVERALL]
-        marks = {}
+        marks, interrupted = {}, False
         tables: dict[str, Numbers] = {}
         rows: dict[str, dict[str, float]] = {}
         for at, (id, sample) in enumerate(samples.items()):
@@ -163,6 +163,7 @@ class KaplanMeier(Analysis):
             curve = kaplan_meier(sample, self.interval, part(stage, 0, 0.5))
             reverse = kaplan_meier(sample.reversed(), self.interval, part(stage, 0.5, 1))
             stage(1)
+            interrupted |= curve.interrupted
             events = int(sample.event.sum())
             rows[id] = {"n": len(sample.time), "events": events, "censored": len(sample.time) - events}
             rows[id] |= zip(("median", "lower", "upper"), curve.median(), strict=True)
@@ -190,7 +191,7 @@ class KaplanMeier(Analysis):
             interval=self.interval,
             axis_end=end,
             delayed_entry=follow_up.entry is not None,
-            interrupted=any(sample.interrupted for sample in samples.values()),
+            interrupted=interrupted,
             other_endings=len(self.censored_values) > 1,
         )
         return Result(facts, {"summary": summary, "groups": Numbers.of_rows([*rows.items()]), **tables})

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from prognosa_models.data.dataset import Column, Dataset
-from prognosa_models.document.plots import shortened
 from prognosa_models.messages import InputError, concerning, msg
 from prognosa_models.options import Shown
 
@@ -15,6 +14,12 @@ OVERALL = "overall"
 
 def group_id(level: str) -> str:
     return f"group:{level}"
+
+
+def group_names(title: str | None, levels: Sequence[str]) -> dict[str, str]:
+    """By id. Codes such as 0 and 1 say nothing without their variable."""
+    coded = all(level.isdigit() for level in levels)
+    return {group_id(level): f"{title} = {level}" if coded else level for level in levels}
 
 
 def chosen_columns(data: Dataset, names: Sequence[str]) -> list[Column]:
@@ -39,8 +44,3 @@ def grouping(data: Dataset, name: str, most: int) -> Column:
                 limit=most,
             )
         return column.categories()
-
-
-def group_name(group: str | None, level: str) -> str:
-    """A bare code says nothing in a legend or a heading."""
-    return f"{shortened(group, 14)} = {level}" if group and level.isdigit() else level

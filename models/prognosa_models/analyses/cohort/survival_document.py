@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from prognosa_models.analyses.base import Result
-from prognosa_models.analyses.cohort.selection import OVERALL, group_id, group_name
+from prognosa_models.analyses.cohort.selection import OVERALL, group_names
 from prognosa_models.document import formats as f
 from prognosa_models.document.axes import share_axis
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
@@ -39,7 +39,7 @@ class SurvivalFacts(Options):
 
     @property
     def names(self) -> dict[str, Text]:
-        return {OVERALL: msg("Overall"), **{group_id(level): group_name(self.group, level) for level in self.levels}}
+        return {OVERALL: msg("Overall"), **group_names(self.group, self.levels)}
 
     @property
     def quantity(self) -> Text:
@@ -174,13 +174,16 @@ def _figure(result: Result[SurvivalFacts], title: Text) -> Figure:
         notes.append(msg("Patients count from their entry time, so each curve starts at its group's first entry."))
     if "log_rank" in result.tables and (test := result.tables["log_rank"]["test"])["df"]:
         p = f.p_statement(test["p"])
-        corner = (0.96 if facts.show == "risk" else 0.06) * top
-        lines.append(Label(0.01 * facts.axis_end, corner, msg("Log-rank P {p}", p=p), (0, 0.5)))
+        # The corner that the curves leave empty, or the opposite one where a curve gets there early.
+        early = min(c["survival"][c["time"] <= max(facts.axis_end / 4, c["time"][0])].min() for c in curves.values())
+        right = bool(1 - early > 0.8 * top)
+        across, up = (0.99 if right else 0.01) * facts.axis_end, 0.95 if (facts.show == "risk") != right else 0.06
+        lines.append(Label(across, up * top, msg("Log-rank P {p}", p=p), (right, 0.5)))
         notes.append(
             msg("Log-rank test: χ² = {chi2}, df = {df}, P {p}.", chi2=f.two(test["chi2"]), df=int(test["df"]), p=p)
         )
 
-    names = tuple((-float(at), shortened(str(name), 20)) for at, name in enumerate(drawn.values()))
+    names = tuple((-float(at), shortened(str(name), 26)) for at, name in enumerate(drawn.values()))
     table = Panel(
         Axis(x.low, x.high, line=False),
         Axis(0.5 - len(drawn), 1.5, ticks=names, line=False),
