@@ -16,10 +16,9 @@ from prognosa_models.document.plots import bars
 from prognosa_models.messages import InputError, Remedy, Text, msg, plural
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.recipe import METHODS, Recipe
-from prognosa_models.modelling.resampled import NESTED_RESAMPLES, Optimism, Repeater
+from prognosa_models.modelling.resampled import NESTED_RESAMPLES, Optimism, Reason, Repeater
 from prognosa_models.options import Options, Shown
 from prognosa_models.progress import Progress, part
-from prognosa_models.stats.regression import Failure
 from prognosa_models.stats.resampling import bootstrap_counts
 
 _FEWEST_USABLE = 10
@@ -35,12 +34,13 @@ _FAILURES = {
     "no_events": msg("No events were drawn"),
     "collinear": msg("A level or pattern was not drawn"),
     "separated": msg("An estimate was infinite"),
+    "empty": msg("No predictor was kept"),
     "not_converged": msg("The fit did not converge"),
 }
 
 
 class Unusable(Options):
-    failure: Failure
+    failure: Reason
     predictors: tuple[str, ...]
     resamples: int
 
@@ -117,13 +117,12 @@ class Bootstrap(Analysis):
                 names=unusable[0].predictors or _FAILURES[unusable[0].failure],
             )
         counts = {"n": len(cohort), "events": cohort.events, "resamples": self.resamples, "usable": len(found.test)}
-        counts |= {"unusable": len(found.faults), "empty": int(np.isnan(found.test[:, 1]).sum())}
+        counts |= {"unusable": len(found.faults)}
         tables = {"performance": _performance(found), "summary": Numbers.of([*counts], value=[*counts.values()])}
         for column, measure in enumerate(found.measures[:2]):
             values = found.apparent[column] - (found.training - found.test)[:, column]
-            if len(values := values[np.isfinite(values)]):
-                heights, edges = np.histogram(values, 25, tuple(np.quantile(values, [0.002, 0.998])))
-                tables[f"histogram:{measure}"] = Numbers.of(left=edges[:-1], right=edges[1:], count=heights)
+            heights, edges = np.histogram(values, 25, tuple(np.quantile(values, [0.002, 0.998])))
+            tables[f"histogram:{measure}"] = Numbers.of(left=edges[:-1], right=edges[1:], count=heights)
         return Result(
             BootstrapFacts(outcome=cohort.outcome, recipe=cohort.recipe, seed=self.seed, unusable=unusable), tables
         )
@@ -131,9 +130,7 @@ class Bootstrap(Analysis):
     @staticmethod
     def present(result: Result[BootstrapFacts]) -> Document:
         facts, performance, summary = result.facts, result.tables["performance"], result.tables["summary"]
-        total, usable, unusable, empty = (
-            int(summary[row]["value"]) for row in ("resamples", "usable", "unusable", "empty")
-        )
+        total, usable, unusable = (int(summary[row]["value"]) for row in ("resamples", "usable", "unusable"))
         measures = performance.ids or ()
 
         def style(measure: str) -> f.Format:
@@ -165,14 +162,8 @@ class Bootstrap(Analysis):
             blocks.append(
                 Paragraph(msg("A slope above 1.1 means that the predictions are shrunk too far towards the mean."))
             )
-        elif np.isfinite(slope):
+        else:
             blocks.append(Paragraph(msg("A slope near 1 suggests little overfitting.")))
-        if empty:
-            text = msg(
-                "{count} resamples kept no predictor. They count as predicting at chance, and have no slope.",
-                count=empty,
-            )
-            blocks.append(Paragraph(text, "warning"))
         if unusable:
             text = msg(
                 "{unusable} of the {total} resamples could not be used; the reasons are listed below. Where they are "
@@ -244,12 +235,8 @@ def _performance(found: Optimism) -> Numbers:
         if (source := "c" if measure == "dxy" else measure) not in found.measures:
             continue
         column = found.measures.index(source)
-        known = np.isfinite(found.test[:, column])
-        values = (found.apparent[column], found.training[known, column], found.test[known, column])
+        values = (found.apparent[column], found.training[:, column], found.test[:, column])
         apparent, training, test = (2 * value - 1 if measure == "dxy" else value for value in values)
-        if known.sum() < 2:
-            rows.append((measure, {"apparent": apparent}))
-            continue
         optimism = training - test
         lower, upper = np.quantile(apparent - optimism, [0.025, 0.975])
         row = {"apparent": apparent, "training": training.mean(), "test": test.mean(), "optimism": optimism.mean()}

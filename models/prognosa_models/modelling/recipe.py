@@ -83,7 +83,7 @@ class BaseRecipe(Options):
     ] = "best"
     penalty: Annotated[
         Annotated[float, Field(gt=0)] | None,
-        Shown(msg("Value of λ"), msg("On the scale of R's glmnet."), when=("penalty_rule", ("given",))),
+        Shown(msg("Value of λ"), msg("Larger values shrink more."), when=("penalty_rule", ("given",))),
     ] = None
     folds: Annotated[
         int,

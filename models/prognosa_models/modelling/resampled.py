@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,11 @@ NESTED_RESAMPLES = 20
 _SLOW_BATCH = 4
 
 
+Reason = Failure | Literal["empty"]
+
+
 class Fault(NamedTuple):
-    failure: Failure
+    failure: Reason
     blocks: tuple[str, ...]
     """The ids of those at fault, where that is known."""
 
@@ -141,11 +144,11 @@ class Repeater:
             if shrunk:
                 models *= np.array([self._nested_shrinkage(sample, check) for sample in counts])[:, None]
             training, test = judge(models, counts, check)
-            # A model that has kept no predictor has no slope, but it did come out of the recipe and must count.
-            usable = np.isfinite(training + test)[:, [0, 2]].all(axis=1) & (
-                np.isfinite(training + test)[:, 1] | ~models.any(axis=1)
-            )
-            return training[usable], test[usable], [*faults, *[Fault("not_converged", ())] * int((~usable).sum())]
+            # A model without predictors is never reported, so it must not stand in for one that is. Counting it, with
+            # its optimism of zero, would flatter a model that was lucky to keep any.
+            usable = np.isfinite(training + test).all(axis=1)
+            faults += [Fault("separated" if model.any() else "empty", ()) for model in models[~usable]]
+            return training[usable], test[usable], faults
 
         own = full.solution.coefficients if full.varying else full.eta - full.cohort.working_offset
         progress(0)

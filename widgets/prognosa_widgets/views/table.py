@@ -16,7 +16,7 @@ Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-_MOST_ROWS_IN_FULL, _ROWS_WHEN_SCROLLING = 60, 15
+_MOST_ROWS_IN_FULL, _ROWS_WHEN_SCROLLING = 150, 15
 _WIDEST = 260
 
 

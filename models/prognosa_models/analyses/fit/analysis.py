@@ -145,7 +145,7 @@ def effect_table(fitting: Fitting, progress: Progress) -> Numbers:
         conditions = [value_id(design.terms[each.partner], each.partner_value)] if each.partner is not None else []
         conditions += [f"time={each.time:.10g}"] * bool(np.isfinite(each.time))
         ids.append("|".join([comparison_id(design.terms[each.at], each.value), *conditions]))
-        if fitting.firth and not fitting.cohort.recipe.robust:
+        if fitting.firth:
             firth = fitting.firth.reporting(part(progress, line / len(compared), line / len(compared)))
             *ends, found["p"][line] = firth.profile(
                 np.pad(contrasts[line] @ fitting.transform, (0, firth.z.shape[1] - design.size))

@@ -152,6 +152,8 @@ def _tests(result: Result[FitFacts]) -> Iterator[Table]:
             "a straight line."
         )
     ] * bool(design.varying)
+    if result.facts.recipe.method == "firth":
+        notes.append(msg("Under separation Wald tests are unreliable. Prefer the P values in the table of effects."))
     yield Table.of("tests", msg("Wald tests of each predictor"), headings, cells, notes=notes)
 
 

@@ -125,10 +125,7 @@ def methods(facts: FitFacts) -> Iterator[Text]:
     recipe, roles = facts.recipe, facts.recipe.roles
     if recipe.method == "firth":
         yield msg("Estimated with Firth's correction.")
-        if not recipe.robust:
-            yield msg(
-                "Limits and P values in this table are by profile penalised likelihood; elsewhere they are Wald's."
-            )
+        yield msg("Limits and P values in this table are by profile penalised likelihood; elsewhere they are Wald's.")
     if recipe.method in PENALISED:
         yield msg(
             "The columns of a spline or a categorical predictor are penalised together, so it stays or goes whole."

@@ -86,7 +86,8 @@ class Equation(Analysis):
         ]
         notes += [msg("A group includes its upper cut-point.")] * any(term.cuts for term in design.terms)
         blocks += _baseline_blocks(result)
-        rows = zip([msg("Constant"), *design.names], map(_exact, coefficients), strict=True)
+        names: list[Text] = [msg("Constant"), *design.names]
+        rows = zip(names, map(_exact, coefficients), strict=True)
         blocks.append(Table.of("equation", msg("Coefficients"), (msg("Column"), msg("Coefficient")), rows, notes=notes))
         return Document(msg("Equation of the model for {event}", event=outcome.name), tuple(blocks))
 
@@ -111,9 +112,10 @@ def _baseline_tables(model: FittedModel, baseline: Baseline, horizons: Sequence[
 
 
 def _baseline_blocks(result: Result[EquationFacts]) -> Iterator[Block]:
-    facts, names = result.facts, [msg("Strata")] * bool(result.facts.strata)
+    facts = result.facts
+    names: list[Text] = [msg("Strata")] * bool(facts.strata)
     if survival := result.tables.get("baseline_survival"):
-        rows = (
+        rows: Iterator[list[Text]] = (
             [*facts.strata[at : at + 1], facts.outcome.duration(horizon), _exact(value)]
             for at, row in enumerate(survival.rows())
             for horizon, value in zip(facts.horizons, row.values(), strict=True)
@@ -132,7 +134,7 @@ def _baseline_blocks(result: Result[EquationFacts]) -> Iterator[Block]:
                 _exact(row["hazard"]),
             ]
 
-        headings = (*names, msg("{name} ({unit})", name="time", unit=facts.outcome.unit), "h0(time)")
+        headings: tuple[Text, ...] = (*names, msg("{name} ({unit})", name="time", unit=facts.outcome.unit), "h0(time)")
         yield Table("baseline_hazard", msg("Baseline hazard"), headings, len(steps), cells, 1 + len(names))
 
 

@@ -147,7 +147,7 @@ def _ticks(fitting: Fitting, scale: Scale) -> dict[str, Floats]:
         grid = np.union1d(curve_values(term, low, high), np.linspace(low, high, 600))
         grid = grid[np.diff(grid, prepend=-np.inf) > 1e-9 * (high - low)]
         rising = np.diff(effect(grid)) > 0
-        turns = np.flatnonzero(np.diff(rising)) + 1 if term.knots else []
+        turns = np.flatnonzero(np.diff(rising) & bool(term.knots)) + 1
         whole, rows = (observed == observed.round()).all(), []
         for piece, (start, end) in enumerate(pairwise([low, *grid[turns], high])):
             ranked = _ranked_round_values(start, end) | (
