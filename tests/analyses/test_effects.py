@@ -9,6 +9,7 @@ from pytest import approx
 from prognosa_models.analyses.registry import ANALYSES
 from prognosa_models.document.blocks import Paragraph, Table
 from prognosa_models.messages import InputError
+from prognosa_models.stats.breakpoints import rival_peaks
 from prognosa_models.stats.resampling import bootstrap_counts
 from tests import plans
 
@@ -117,6 +118,10 @@ def test_threshold_limits_come_from_repeating_the_search():
     limits = np.array([[row[end] for row in rows] for end in ("lower", "upper")])
     assert limits == approx(np.quantile(drawn, [0.025, 0.975], axis=0), abs=0.06)
     assert "Two slopes fit" in words
+
+
+def test_peaks_of_nearly_equal_height_are_all_searched():
+    assert rival_peaks(np.array([4.9, 3, 4, 3, 4.95, 5, 1])).tolist() == [5, 0]
 
 
 def test_a_straight_line_has_no_threshold():

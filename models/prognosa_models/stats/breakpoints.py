@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from prognosa_models.stats.arrays import Floats
+from prognosa_models.stats.arrays import Floats, Indices
 
 _OUTER_SHARE = 0.05
 _FEWEST_OUTSIDE = 5
+_RIVAL, _MOST_PEAKS = 0.25, 3
 
 
 def inner_values(x: Floats) -> Floats:
@@ -25,6 +26,14 @@ def candidates(x: Floats, low: float, high: float, count: int) -> Floats:
     ranks = np.cumsum(counts) - counts / 2
     first, last = np.interp([low, high], values, ranks)
     return np.array([low, *np.interp(np.linspace(first, last, count)[1:-1], ranks, values), high])
+
+
+def rival_peaks(log_likelihood: Floats) -> Indices:
+    """The highest local maxima, so near in height that a finer search could put any of them first."""
+    padded = np.pad(log_likelihood, 1, constant_values=-np.inf)
+    floor = np.maximum(np.maximum(padded[:-2], padded[2:]), log_likelihood.max() - _RIVAL)
+    peaks = np.flatnonzero(log_likelihood >= floor)
+    return peaks[np.argsort(-log_likelihood[peaks])[:_MOST_PEAKS]]
 
 
 def davies_p(z: Floats) -> float:

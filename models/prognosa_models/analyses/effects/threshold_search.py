@@ -13,7 +13,7 @@ from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.fitting import Fitting, fit_cohort, solution_at
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
-from prognosa_models.stats.breakpoints import candidates, davies_p, inner_values, two_pieces
+from prognosa_models.stats.breakpoints import candidates, davies_p, inner_values, rival_peaks, two_pieces
 from prognosa_models.stats.refitting import Refitter
 from prognosa_models.stats.resampling import batch_size, bootstrap_counts, in_batches
 
@@ -82,21 +82,29 @@ class Search:
                 rows.append((breakpoint, fitting.log_likelihood, self._statistic(fitting)))
         return np.array(rows).reshape(-1, 3)
 
-    def find(self, progress: Progress) -> Found:
+    def _closer(self, seen: Floats, progress: Progress) -> Floats:
+        """Some neighbouring rows of the profile, with more around their peak."""
         x = self._cohort.values[self.at]
-        low, high = inner_values(x)[[0, -1]]
-        seen = profile = self._profile(candidates(x, low, high, _CANDIDATES), part(progress, 0, 0.6))
-        if len(profile) < 2:
-            raise InputError("There are too few events or patients to estimate two slopes.").about("predictor")
         for look in range(_CLOSER_LOOKS):
             best = seen[:, 1].argmax()
             low, high = seen[np.clip([best - 1, best + 1], 0, len(seen) - 1), 0]
             # The likelihood has a corner at each value in the data, and its peak is often one of them.
             closer = [*np.linspace(low, high, _POINTS_PER_LOOK + 1), x[np.abs(x - seen[best, 0]).argmin()]]
-            closer_seen = self._profile(
-                np.setdiff1d(closer, seen[:, 0]), part(progress, 0.6 + look / 10, 0.7 + look / 10)
-            )
-            seen = np.unique(np.vstack([seen, closer_seen]), axis=0)
+            stage = part(progress, look / _CLOSER_LOOKS, (look + 1) / _CLOSER_LOOKS)
+            seen = np.unique(np.vstack([seen, self._profile(np.setdiff1d(closer, seen[:, 0]), stage)]), axis=0)
+        return seen
+
+    def find(self, progress: Progress) -> Found:
+        x = self._cohort.values[self.at]
+        low, high = inner_values(x)[[0, -1]]
+        profile = self._profile(candidates(x, low, high, _CANDIDATES), part(progress, 0, 0.6))
+        if len(profile) < 2:
+            raise InputError("There are too few events or patients to estimate two slopes.").about("predictor")
+        peaks, parts = rival_peaks(profile[:, 1]), [profile]
+        for done, peak in enumerate(peaks):
+            stage = part(part(progress, 0.6, 1), done / len(peaks), (done + 1) / len(peaks))
+            parts.append(self._closer(profile[max(peak - 1, 0) : peak + 2], stage))
+        seen = np.unique(np.vstack(parts), axis=0)
         breakpoint = float(seen[seen[:, 1].argmax(), 0])
         slopes = self._fit(breakpoint, part(progress, 1, 1)).model.coefficients[self._slope_columns]
         return Found(breakpoint, slopes, davies_p(seen[:, 2]), seen)
