@@ -30,7 +30,7 @@ def test_every_template_is_a_literal_whose_placeholders_are_given():
 
 def test_arguments_stay_literal_and_plurals_follow_the_language():
     assert render(msg("{name}: {detail}", name="{0}", detail="{name}")) == "{0}: {name}"
-    titles = [render(msg("Cox model for {event}", event=event), "zh") for event in ("死 亡", "status = 1")]
-    assert titles == ["死 亡的 Cox 模型", "status = 1 的 Cox 模型"]
+    titles = [render(msg("Nomogram for {event}", event=event), "zh") for event in ("死 亡", "status = 1")]
+    assert titles == ["死 亡的列线图", "status = 1 的列线图"]
     counts = [plural("{n} row", "{n} rows", n) for n in (1, 1200)]
     assert (render(counts, "en"), render(counts, "zh")) == ("1 row, 1,200 rows", "1 行、1,200 行")

@@ -86,13 +86,15 @@ class FileCommands:
             self._used(path)
         self._session.run(*self._session.due)
 
-    def _load(self, name: Text, work: Callable[[Progress], Project], path: Path | None, opened: Then) -> None:
+    def _load(
+        self, name: Text, work: Callable[[Progress], Project], path: Path | None, opened: Then, saved: bool = True
+    ) -> None:
         def begin() -> None:
             history = self._session.undo_steps[-1:]
 
             def done(project: Project) -> None:
                 def adopt() -> None:
-                    self._session.reset(project, path, saved=path is not None)
+                    self._session.reset(project, path, saved=saved and path is not None)
                     opened()
                     self._session.changed.emit()
 
@@ -109,19 +111,16 @@ class FileCommands:
             return
 
         def recover() -> None:
-            self._load(
-                msg("the recovered project"),
-                partial(open_project, orphan.path),
-                None,
-                partial(self._autosave.take_over, orphan),
-            )
+            work, opened = partial(open_project, orphan.path), partial(self._autosave.take_over, orphan)
+            self._load(msg("the recovered project"), work, orphan.origin, opened, saved=False)
 
         def give_up() -> None:
             orphan.remove()
             self.offer_recovery(otherwise)
 
         text = tr(
-            "Prognosa did not close normally. Unsaved work from {time} can be recovered.",
+            "Prognosa did not close normally. Unsaved work on “{name}” from {time} can be recovered.",
+            name=orphan.origin.stem if orphan.origin else tr("Untitled"),
             time=orphan.saved.strftime("%Y-%m-%d %H:%M"),
         )
         tell(self._parent(), text, (tr("Recover"), recover), (tr("Discard"), give_up))

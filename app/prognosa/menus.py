@@ -13,6 +13,7 @@ from prognosa.actions import Actions, Command
 from prognosa_models import __version__
 from prognosa_models.analyses.registry import ANALYSES
 from prognosa_models.messages import LANGUAGES, current_language, tr
+from prognosa_models.modelling.recipe import RECIPES
 from prognosa_widgets.controls import literal, tell
 from prognosa_widgets.docks.model import add_model
 from prognosa_widgets.theme import icon
@@ -75,7 +76,12 @@ def make_actions(window: "MainWindow") -> Actions:
             f"{analysis.title}…", partial(window.new_analysis, analysis), enabled=enabled, help=analysis.help
         )
     commands["fit"] = replace(
-        commands["fit"], text=tr("Fit model"), run=window.model.fit_model, icon="run", keys="Ctrl+Return"
+        commands["fit"],
+        enabled=lambda: session.selected("model") and has_model(RECIPES),
+        text=tr("Fit model"),
+        run=window.model.fit_model,
+        icon="run",
+        keys="Ctrl+Return",
     )
     commands["bootstrap"] = replace(commands["bootstrap"], icon="validate", short=tr("Validate"))
     return Actions(window, commands)
@@ -93,7 +99,6 @@ def add_menus(window: "MainWindow", actions: Actions) -> None:
         action = toolbar.addAction(icon(symbol), text)
         action.setMenu(menu := QMenu(toolbar, toolTipsVisible=True))
         fill(menu, *ids)
-        action.setEnabled(False)
         for id in ids:
             actions[id].enabledChanged.connect(lambda: action.setEnabled(any(actions[id].isEnabled() for id in ids)))
         if isinstance(button := toolbar.widgetForAction(action), QToolButton):

@@ -10,6 +10,7 @@ from PySide6.QtCore import QLockFile, QObject, QTimer
 from prognosa.faults import log_fault
 from prognosa.jobs import Job
 from prognosa.session import Session
+from prognosa_models.files import replacing
 from prognosa_models.progress import Progress
 from prognosa_models.project.archive import SUFFIX, save_project
 from prognosa_models.project.project import Project
@@ -24,15 +25,27 @@ def _lock(copy: Path) -> QLockFile:
     return lock
 
 
+def _note(copy: Path) -> Path:
+    """Names the file that the project was saved in, if it ever was."""
+    return copy.with_suffix(".origin")
+
+
+def _remove(copy: Path) -> None:
+    copy.unlink(missing_ok=True)
+    _note(copy).unlink(missing_ok=True)
+
+
 class Orphan:
     """An autosaved project whose program did not end normally."""
 
     def __init__(self, path: Path, lock: QLockFile) -> None:
         self.path, self._lock = path, lock
         self.saved = datetime.fromtimestamp(path.stat().st_mtime)
+        note = _note(path)
+        self.origin = Path(note.read_text(encoding="utf-8", errors="replace")) if note.exists() else None
 
     def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
+        _remove(self.path)
         self._lock.unlock()
 
 
@@ -62,29 +75,32 @@ class Autosave(QObject):
         """The recovered copy becomes this program's, so that the work is never without one."""
         orphan.path.replace(self.path)
         orphan.remove()
-        self._written = self._session.project
+        self._schedule()
 
     def close(self) -> None:
         self._timer.stop()
-        self.path.unlink(missing_ok=True)
+        _remove(self.path)
         self._lock.unlock()
 
     def _schedule(self) -> None:
         if not self._session.modified:
             self._written = None
             self._session.jobs.cancel(lambda job: job.lane == "autosave")
-            self.path.unlink(missing_ok=True)
+            _remove(self.path)
         elif self._session.project is not self._written and not self._timer.isActive():
             self._timer.start()
 
     def _write(self) -> None:
-        project = self._session.project
+        project, origin = self._session.project, self._session.path
         if not self._session.modified or any(job.lane == "autosave" for job in self._session.jobs.all):
             self._schedule()
             return
 
         def work(progress: Progress) -> float:
             started = monotonic()
+            if origin:
+                with replacing(_note(self.path)) as note:
+                    note.write(str(origin).encode())
             save_project(project, self.path, progress)
             return monotonic() - started
 

@@ -123,6 +123,8 @@ class Session(QObject):
 
     def context(self) -> Context:
         data, model = self.selected("data") or "", self.selected("model")
+        # Data without a model of their own are most likely there to be scored by the latest one.
+        model = model or next(reversed(self.project.plan.model), None)
         prepared = self.prepared(data)
         return Context(data, prepared.dataset if prepared else None, model, self.project.plan.model.get(model or ""))
 

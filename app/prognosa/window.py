@@ -46,6 +46,7 @@ class MainWindow(QMainWindow):
         self.centre = QStackedWidget()
         self.centre.addWidget(self.data_view)
         self.centre.addWidget(self.result)
+        self.centre.setMinimumWidth(480)
         self.setCentralWidget(self.centre)
         self.setAcceptDrops(True)
 
@@ -61,7 +62,9 @@ class MainWindow(QMainWindow):
         self.commands = make_actions(self)
         add_menus(self, self.commands)
         if not self.restoreGeometry(program.preferences.layout("geometry")):
-            self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+            if self.screen().availableSize().height() < 960:
+                self.setWindowState(Qt.WindowState.WindowMaximized)
+            self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)) * 0.92)
         self.reset_layout()
         self.restoreState(program.preferences.layout("docks"))
         self.session.changed.connect(self.refresh)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from prognosa_models.messages import InputError, Message, msg
 
@@ -45,6 +45,13 @@ class Shown:
     advanced: bool = False
     none: Message | None = None
     """What None means, where that is not simply "none"."""
+
+
+Seed = Annotated[
+    int,
+    Field(ge=0, le=2**31 - 1),
+    Shown(msg("Seed"), msg("The same seed always gives the same result. Report it in your paper.")),
+]
 
 
 def shown_fields(options: type[Options]) -> dict[str, Shown]:

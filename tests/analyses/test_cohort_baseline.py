@@ -106,7 +106,7 @@ def test_without_groups_there_is_one_column():
     assert cells(baseline(SMALL, variables=["年龄"], decimals=2), "baseline") == [
         ["Characteristic", "Overall\n(n = 7)"],
         ["年龄, median (quartiles)", "48.00 (42.50, 58.00)"],
-        ["\u2003Missing", "1"],
+        ["\xa0\xa0\xa0\xa0Missing", "1"],
     ]
 
 

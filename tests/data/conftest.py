@@ -30,7 +30,7 @@ def load():
 def column(load):
     """One typed column from its cells, with the keys of its variable settings."""
 
-    def column(cells, name="x", **settings):
+    def column(cells, /, name="x", **settings):
         text = f"row\t{name}\n" + "".join(f"{row}\t{cell}\n" for row, cell in enumerate(cells))
         return load(text, header_row=1, decimal=".", variables={name: settings})[name]
 

@@ -87,7 +87,11 @@ def test_a_word_among_codes(column, load):
 
 def test_missing_codes(column, shown):
     cells = [50, 61, 999, "999.0", "９９９", 72]
-    assert "999 stands apart" in str(column(cells).findings.notes[0])
+    assert sum(count for _, count in column(cells).undecided) == 3
+    assert column([50, 61, 72, 999], cells={"999": "999"}).numbers()[-1] == 999
+    assert [text for text, _ in column([0.5, 3, 250, -99, 9999]).undecided] == ["-99", "9999"]
+    assert not column([31, 64, 88, 99]).undecided and not column([4, 120, 999, 2380]).undecided
+    assert "777 stands apart" in str(column([50, 61, 72, 777]).findings.notes[0])
     assert shown(column(cells, missing=[999])) == ["50", "61", "", "", "", "72"]
 
 

@@ -68,6 +68,9 @@ def test_results_keep_full_precision_and_every_row(tmp_path, monkeypatch):
     [
         (formats.ratio, 1.0012, "1.001"),
         (formats.ratio, 0.0042, "0.0042"),
+        (formats.one, 66.25, "66.3"),
+        (formats.two, -1.005, "-1.01"),
+        (formats.ratio, 1.0001, "1.00"),
         (formats.three, -0.0001, "0.000"),
         (formats.p_value, 0.00099, "<0.001"),
         (formats.p_value, np.nan, "–"),

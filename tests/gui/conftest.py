@@ -2,7 +2,8 @@ import gc
 import os
 import sys
 
-os.environ["QT_QPA_PLATFORM"] = os.environ.get("PROGNOSA_TEST_PLATFORM", "offscreen")
+# A relative path, because Qt splits this value at colons.
+os.environ["QT_QPA_PLATFORM"] = os.environ.get("PROGNOSA_TEST_PLATFORM", "offscreen:configfile=tests/gui/screen.json")
 
 import pytest
 import shiboken6
@@ -24,7 +25,6 @@ def start(qapp, tmp_path, monkeypatch):
 
     def start_program(language=None):
         user = User(Program(qapp, tmp_path / "home", language or (None if users else "en")))
-        user.window.resize(1366, 740)
         user.settle()
         users.append(user)
         return user

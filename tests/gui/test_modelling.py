@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
 from prognosa_models.analyses.registry import ANALYSES
@@ -145,3 +147,29 @@ def test_every_analysis_runs_from_its_menu_and_is_saved(start, tmp_path, languag
     user.tool("save")
     opened = open_project(tmp_path / "all.prognosa")
     assert opened.plan == user.session.project.plan and all(map(opened.is_current, opened.plan.analysis))
+
+
+def test_predictors_are_ticked_by_keyboard_or_all_at_once(gbsg):
+    dock = gbsg.window.model
+    gbsg.fill(dock.outcome, time="rfstime", event="status", event_value="1")
+    gbsg.add_predictor("age")
+    for key in (Qt.Key.Key_Down, Qt.Key.Key_Space):
+        QTest.keyClick(dock.terms, key)
+    assert [term.variable for term in recipe(gbsg).terms] == ["age", "meno"]
+    gbsg.click(dock.all)
+    assert len(recipe(gbsg).terms) == 8
+    gbsg.click(dock.all)
+    assert not recipe(gbsg).terms
+
+
+def test_another_file_is_scored_named_and_saved_unrounded(example, tmp_path):
+    user = example
+    (tmp_path / "new.csv").write_text("age,size,grade,nodes,pgr,er,hormon\n49,18,2,2,0,0,0\n55,20,3,16,0,0,0\n")
+    user.open_data(tmp_path / "new.csv")
+    user.menu("predict")
+    user.fill(user.dialog.checked.form, horizon="1825")
+    user.click(user.dialog.go)
+    assert any(label.text().startswith("gbsg › spline › new ›") for label in user.window.result.findChildren(QLabel))
+    user.will_choose(tmp_path / "risks.csv")
+    user.click(user.window.result.view.buttons["predictions", "save"])
+    assert (tmp_path / "risks.csv").read_text(encoding="utf-8-sig").splitlines()[2].startswith("2,0.94717")

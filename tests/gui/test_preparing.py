@@ -14,7 +14,7 @@ EXPORT = """胃癌术后随访登记表,,,,,,
 000102,45,女 ,2019年4月1日,2021-04-01,3.2,存活
 000103,17,男,20190601,2019/12/1,未查,存活
 000104,70,女,2019/7/1,2019/7/31,8.4,死亡
-000105,999,男,2019/8/1,2019/8/11,2.5,存活
+000105,79,男,2019/8/1,2019/8/11,2.5,存活
 000106,58,女,2019/9/1,2019/9/3,1.5,存活
 000107,52,男,2019/10/1,2019/10/6,12.5,死亡
 000108,66,男,2019/11/1,2019/11/9,4.1,死亡
@@ -84,7 +84,7 @@ def test_variable_settings(export):
     editor = edit_variable(user, "年龄")
     user.type(editor.title, "Age")
     user.type(editor.unit, "years")
-    user.type(editor.missing, "999")
+    user.type(editor.missing, "79")
     user.click(editor.ok)
     age = data(user)["年龄"]
     assert (age.label, age.unit, age.values[0], age.missing.sum()) == ("Age", "years", 61, 1)
@@ -168,3 +168,18 @@ def test_the_grid_sorts_both_ways(gbsg):
         gbsg.click(header.viewport(), QPoint(header.sectionViewportPosition(1) + 20, 10))
         assert grid.cells.data(grid.cells.index(0, 1)) == expected
     assert grid.dataset["age"].values[grid.cells.order[0]] == 80
+
+
+def test_follow_up_from_dates_is_offered_where_it_is_needed(export):
+    user, dock = export, export.window.model
+    user.select("model", "Model 1")
+    user.click(dock.from_dates)
+    user.fill(user.dialog.checked.form, start="手术日期", end="末次随访", unit="months")
+    assert "Follow-up time begins: 12.0246, 24.0164" in user.dialog.checked.outlook.text()
+    user.click(user.dialog.go)
+    assert dock.recipe.time == "Follow-up time" and not dock.from_dates.isVisible()
+    assert not dock.outcome.fields["time_unit"].editor.isVisible()
+    user.fill(dock.outcome, event="结局", event_value="死亡")
+    user.add_predictor("年龄")
+    user.menu("predict")
+    assert user.dialog.checked.form.fields["horizon"].caption.text() == "Horizon (months)"

@@ -9,7 +9,7 @@ import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QToolBar
 
 from prognosa_models.analyses.bootstrap import Bootstrap
 from prognosa_models.analyses.fit.analysis import Fit
@@ -124,6 +124,8 @@ from prognosa.program import Program
 from tests.gui.driver import User
 user = User(Program(QApplication([]), Path(sys.argv[1]), "en"))
 user.click(user.window.welcome.examples["spline-cox"])
+user.will_choose(Path(sys.argv[1]).with_name("kept.prognosa"))
+user.menu("save")
 user.add_predictor("meno")
 user.wait(lambda: user.program.autosave._written is user.session.project)
 os.kill(os.getpid(), 9)
@@ -140,9 +142,9 @@ def test_work_is_recovered_after_a_kill(start, tmp_path, pytestconfig):
     assert user.session.modified and states(user) == {"outdated"}
     # A second window must not take the first one's copy for an orphan.
     assert start().program.autosave.orphan() is None
-    user.will_choose(tmp_path / "kept.prognosa")
+    assert user.session.path == tmp_path / "kept.prognosa"
     user.tool("save")
-    assert not list((tmp_path / "home/recovery").glob("*.prognosa"))
+    assert {path.suffix for path in (tmp_path / "home/recovery").iterdir()} == {".lock"}
 
 
 def test_closing_asks_about_unsaved_work(example, tmp_path):
@@ -192,6 +194,7 @@ def test_language_theme_and_layout_change_at_once_and_are_remembered(start):
     user.menu("dark")
     assert "模型" in user.window.result.view.findChild(QLabel).text()
     assert user.session.project.results is results
+    assert all(action.isEnabled() for action in user.window.findChild(QToolBar).actions() if action.menu())
     again = start()
     assert again.window.docks["project"].windowTitle() == "项目" and colours() is DARK
     assert not again.window.docks["tasks"].isVisible()

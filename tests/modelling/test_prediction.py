@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from prognosa_models.messages import InputError
+from prognosa_models.progress import silent
 from tests import plans
 from tests.plans import REFERENCE, categorical, spline
 
@@ -76,3 +77,12 @@ def test_the_risk_worked_by_hand_from_the_coefficients():
     relative, time = np.exp(b[0] * COHORT["age"] + b[1] * COHORT["size"]), COHORT["time"]
     hazard = sum(1 / relative[time >= t].sum() for t in time[(COHORT["status"] == 1) & (time <= 6)])
     assert_allclose(risks(terms=["age", "size"], ties="breslow")[:, 0], 1 - np.exp(-hazard * relative), 1e-10)
+
+
+def test_a_time_unit_that_contradicts_the_column_is_refused():
+    plan = {"data": {"development": {"variables": {"time": {"unit": "天"}}}}}
+    plan["model"] = {"own": plans.cox(["age"]), "wrong": plans.cox(["age"], time_unit="years")}
+    runner = plans.runner(plan, development=plans.gbsg())
+    assert runner.development("own", silent).model.outcome.time_unit == "days"
+    with pytest.raises(InputError, match="is in days, not years"):
+        runner.development("wrong", silent)

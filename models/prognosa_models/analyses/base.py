@@ -104,7 +104,8 @@ class Analysis(Options):
     @classmethod
     def proposal(cls, context: Context) -> dict[str, Any]:
         """The values that a new form starts with: whatever the context, or its model, has under the same name."""
-        known = {**dict(context.recipe or ()), "data": context.data, "model": context.model}
+        own = dict(context.recipe) if context.recipe and context.recipe.data == context.data else {}
+        known = {**own, "data": context.data, "model": context.model}
         return {name: known[name] for name in shown_fields(cls) if known.get(name) is not None}
 
     @classmethod

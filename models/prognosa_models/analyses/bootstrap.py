@@ -17,7 +17,7 @@ from prognosa_models.messages import InputError, Remedy, Text, msg, plural
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.recipe import METHODS, Recipe
 from prognosa_models.modelling.resampled import NESTED_RESAMPLES, Optimism, Reason, Repeater
-from prognosa_models.options import Options, Shown
+from prognosa_models.options import Options, Seed, Shown
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.resampling import bootstrap_counts
 
@@ -68,11 +68,7 @@ class Bootstrap(Analysis):
         Field(ge=20, le=100_000),
         Shown(msg("Resamples"), msg("At least 500 are recommended. More make the result depend less on the seed.")),
     ] = 1000
-    seed: Annotated[
-        int,
-        Field(ge=0, le=2**31 - 1),
-        Shown(msg("Seed"), msg("The same seed always gives the same result. Report it in your paper.")),
-    ] = 1
+    seed: Seed = 1
 
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
         cohort = inputs.development(self.model, progress).candidates

@@ -19,6 +19,7 @@ from prognosa_models.data.variables import DATE_ORDERS, MISSING_DATE_WORDS, Vari
 from prognosa_models.messages import InputError, Message, msg
 from prognosa_models.progress import Progress, silent
 
+_CUSTOMARY_CODES = (-9999, -999, -99, -9, 99, 888, 998, 999, 8888, 9998, 9999, 99999, 999999)
 _ROUNDED_IDENTIFIER = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d\d")
 
 
@@ -124,7 +125,7 @@ def _floats(cells: Cells, stored: NDArray[np.float64] | None, of_texts: NDArray[
 
 
 def _numbers(cells: Cells) -> _Reading:
-    suspects = _labelled_missing_codes(cells)
+    suspects = [*_labelled_missing_codes(cells), *_customary_missing_codes(cells.numbers)]
     if suspects and cells.raw.numbers is not None:
         cells = _spelled(cells, np.isin(cells.raw.numbers, suspects))
     texts = cells.raw.texts
@@ -159,6 +160,21 @@ def _labelled_missing_codes(cells: Cells) -> list[float]:
     codes = [float(code) for code in cells.raw.value_labels if MISSING_CODE.fullmatch(code)]
     rest = cells.numbers[~np.isin(cells.numbers, codes)] if codes else np.zeros(0)
     return [code for code in codes if len(rest) and not rest.min() <= code <= rest.max()]
+
+
+def _customary_missing_codes(numbers: NDArray[np.float64]) -> list[float]:
+    """999 among ages, or -99 among positive values. Taken for a measurement, it would wreck any model."""
+    if not len(numbers) or not np.isin([numbers.min(), numbers.max()], _CUSTOMARY_CODES).any():
+        return []
+    coded = np.isin(numbers, _CUSTOMARY_CODES)
+    if (rest := numbers[~coded]).size < 2:
+        return []
+    low, high = rest.min(), rest.max()
+    return [
+        code
+        for code in np.unique(numbers[coded]).tolist()
+        if code < 0 <= low or max(code - high, low - code) > high - low
+    ]
 
 
 def _missing_code_notes(values: NDArray[np.float64]) -> list[Message]:

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prognosa_models.document.figures import Figure
-from prognosa_models.messages import Remedy, Text
+from prognosa_models.messages import Message, Remedy, Text
+
+
+def indented(text: Text) -> Text:
+    """For a line of a table that belongs to the one above."""
+    return Message("\u00a0" * 4 + "{text}", {"text": text})
 
 
 @dataclass(frozen=True)
 class Paragraph:
     text: Text
-    tone: Literal["plain", "warning", "answer", "formula"] = "plain"
+    tone: Literal["plain", "muted", "warning", "answer", "formula"] = "plain"
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class Table:
     text_columns: int = 1
     """So many columns on the left hold words. The rest hold numbers."""
     notes: tuple[Text, ...] = ()
+    unrounded: "Table | None" = None
+    """What is saved as a file, where the table is data for other programs."""
 
     @staticmethod
     def of(

@@ -12,8 +12,9 @@ NOT_AVAILABLE = "–"
 def decimals(value: float, places: int) -> str:
     if not math.isfinite(value):
         return NOT_AVAILABLE
-    # Adding 0.0 turns a rounded −0.000 into 0.000.
-    return f"{round(value, places) + 0.0:.{places}f}"
+    # Halves go up, as on paper: the nudge carries them past both binary rounding and rounding to even. Adding 0.0
+    # turns a rounded −0.000 into 0.000.
+    return f"{round(value * (1 + 1e-14), places) + 0.0:.{places}f}"
 
 
 def one(value: float) -> str:
@@ -55,7 +56,7 @@ def ratio(value: float) -> str:
         return significant(value, 2) if value >= 1e-4 else "<0.0001"
     if value >= 100:
         return decimals(value, 0) if value < 1e4 else ">10000"
-    return decimals(value, 3 if 0 < abs(value - 1) < 0.005 else 2)
+    return decimals(value, 3 if 0.0005 <= abs(value - 1) < 0.005 else 2)
 
 
 def p_value(value: float) -> str:

@@ -12,7 +12,7 @@ from prognosa_models.messages import Text
 _EM = 0.027
 _GAP = 0.014
 # In millimetres.
-_LINE, _TICK, _SPACE = 4.0, 1.1, 3.4
+_LINE, _TICK, _SPACE = 4.0, 1.1, 4.2
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,10 @@ def placed(ticks: Sequence[Tick]) -> list[tuple[Tick, int]]:
         left, right = tick.span
         return all(left > other.span[1] + _GAP or right < other.span[0] - _GAP for other, at in found if at == line)
 
-    for tick in sorted(ticks, key=lambda tick: (tick.rank, tick.position)):
-        # Even the shortest ruler shows two values, or its direction could not be told.
+    # Even the shortest ruler shows its outermost round values, or its direction and reach could not be told.
+    by_position = sorted((tick for tick in ticks if tick.rank <= 2), key=lambda tick: tick.position)
+    outermost = by_position[:1] + by_position[-1:] if len(ticks) and ticks[0].value != ticks[-1].value else []
+    for tick in sorted(ticks, key=lambda tick: (tick not in outermost, tick.rank, tick.position)):
         if tick.required or len(found) == 1:
             found.append((tick, next(line for line in count() if free(tick, line))))
         elif free(tick, 0) and all(abs(tick.position - other.position) > _GAP for other, _ in found):
@@ -68,7 +70,7 @@ def ruler_panel(rulers: Sequence[Ruler]) -> Panel:
     names, y = [], 0.0
     for ruler in rulers:
         labels = placed(ruler.ticks)
-        y -= _LINE + _TICK + (_SPACE if ruler.name else 1) + _SPACE * ruler.apart
+        y -= _LINE + _TICK + (_SPACE if ruler.name else 2) + _SPACE * ruler.apart
         names.append((y, ruler.name))
         marks.append(Line(ruler.ends, [y, y], ruler.colour, thin=ruler.colour == "ink"))
         if ruler.minor:

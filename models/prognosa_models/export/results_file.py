@@ -31,7 +31,9 @@ def _pieces(results: Mapping[str, tuple[Analysis, Result[Any]]]) -> Iterator[str
     yield f'{{"version": {_json(__version__)}, "analyses": {{'
     for at, (name, (analysis, result)) in enumerate(results.items()):
         document = analysis.present(result)
-        reading = [str(block.text) for block in document.blocks if isinstance(block, Paragraph)]
+        reading = [
+            str(block.text) for block in document.blocks if isinstance(block, Paragraph) and block.tone != "muted"
+        ]
         yield f'{"," * bool(at)}\n {_json(name)}: {{\n  "options": {analysis.model_dump_json()},\n'
         yield f'  "title": {_json(str(document.title))},\n  "reading": {_json(reading)},\n  "tables": {{'
         for position, (id, table) in enumerate(result.tables.items()):

@@ -61,5 +61,5 @@ def save_csv(table: Table, path: Path, progress: Progress = silent) -> None:
     """With a byte-order mark, without which Excel misreads Chinese."""
     with replacing(path) as file:
         text = io.TextIOWrapper(file, "utf-8-sig", newline="")
-        csv.writer(text).writerows(map(_inert, row) for row in _rows(table, progress))
+        csv.writer(text).writerows(map(_inert, row) for row in _rows(table.unrounded or table, progress))
         text.detach()

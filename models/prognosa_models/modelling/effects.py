@@ -48,7 +48,7 @@ def comparisons(cohort: Cohort, at: int) -> list[Comparison]:
         for value in telling_values(design.terms[other], cohort.values[other])
     ]
     times = (
-        np.unique(np.quantile(follow_up.time[follow_up.event], _QUARTILES, method="nearest"))
+        sorted({float(f"{t:.3g}") for t in np.quantile(follow_up.time[follow_up.event], _QUARTILES, method="nearest")})
         if at in design.varying
         else [np.nan]
     )

@@ -72,6 +72,17 @@ class Fitting:
             return float(-np.expm1(-2 * (fitted - null) / n))
         return float(nagelkerke_r2(np.array(fitted), np.array(null), np.array(n)))
 
+    def effects(self, contrasts: Floats, progress: Progress) -> dict[str, Floats]:
+        """As `FittedModel.effects`, but after Firth's correction with limits and P values by profile likelihood."""
+        found = self.model.effects(contrasts)
+        for line in np.flatnonzero(contrasts.any(axis=1)) if self.firth else ():
+            assert self.firth
+            firth = self.firth.reporting(part(progress, line / len(contrasts), (line + 1) / len(contrasts)))
+            direction = np.pad(contrasts[line] @ self.transform, (0, firth.z.shape[1] - len(self.transform)))
+            *ends, found["p"][line] = firth.profile(direction)
+            found["lower"][line], found["upper"][line] = self.model.as_effect(np.array(ends))
+        return found
+
     def concordance(self, progress: Progress = silent) -> Estimate:
         """Apparent. A linear model has none."""
         if self.varying:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prognosa_models.data.dataset import Column
+from prognosa_models.data.dataset import Column, level_key
 from prognosa_models.messages import InputError, Message, Text, msg
 from prognosa_models.modelling.recipe import TIME_UNITS, Kind
 from prognosa_models.options import Options
@@ -10,6 +10,13 @@ from prognosa_models.stats.arrays import Flags, Indices
 from prognosa_models.stats.follow_up import TIME_TOLERANCE, FollowUp
 
 _MOST_EVENT_LEVELS = 50
+_SPELLINGS = {
+    "hours": ("hours", "hour", "h", "小时"),
+    "days": ("days", "day", "d", "天", "日"),
+    "weeks": ("weeks", "week", "周"),
+    "months": ("months", "month", "月", "个月"),
+    "years": ("years", "year", "y", "年"),
+}
 
 
 class Outcome(Options):
@@ -33,6 +40,22 @@ class Outcome(Options):
 
     def duration(self, time: float) -> Message:
         return msg("{time} {unit}", time=float(time), unit=self.unit)
+
+
+def own_time_unit(column: Column) -> str | None:
+    """The unit of time that the column itself is marked with, if any."""
+    return next((unit for unit, spelt in _SPELLINGS.items() if level_key(column.unit) in spelt), None)
+
+
+def time_unit_of(column: Column, stated: str | None) -> str:
+    if stated and (own := own_time_unit(column)) and own != stated:
+        raise InputError(
+            "“{name}” is in {own}, not {stated}. This option converts nothing; it only names the unit.",
+            name=column.name,
+            own=TIME_UNITS[own],
+            stated=TIME_UNITS[stated],
+        ).about("time_unit")
+    return stated or own_time_unit(column) or column.unit
 
 
 def event_indicator(column: Column, event_value: str | None, censored_values: tuple[str, ...]) -> tuple[Flags, str]:

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from prognosa_models.messages import InputError, Message, msg
 from prognosa_models.modelling.forms import Term
-from prognosa_models.options import Options, Shown, shown_fields
+from prognosa_models.options import Options, Seed, Shown, shown_fields
 from prognosa_models.stats.cox import Ties
 
 Kind = Literal["cox", "logistic", "linear"]
@@ -109,11 +109,7 @@ class BaseRecipe(Options):
             msg("Resamples"), msg("For the slope by which the coefficients are shrunk."), when=("shrinkage", (True,))
         ),
     ] = 1000
-    seed: Annotated[
-        int,
-        Field(ge=0, le=2**31 - 1),
-        Shown(msg("Seed"), msg("The same seed always gives the same result. Report it in your paper.")),
-    ] = 1
+    seed: Seed = 1
     cluster: Annotated[
         str | None,
         _role(

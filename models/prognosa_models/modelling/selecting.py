@@ -9,7 +9,7 @@ from prognosa_models.messages import InputError, concerning
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.design import Design
 from prognosa_models.modelling.forms import DEFAULT_KNOTS
-from prognosa_models.modelling.outcome import Outcome, check_follow_up, event_indicator
+from prognosa_models.modelling.outcome import Outcome, check_follow_up, event_indicator, time_unit_of
 from prognosa_models.modelling.recipe import CoxRecipe, LinearRecipe, Recipe
 from prognosa_models.modelling.terms import FixedTerm, candidate_forms, fix_term
 from prognosa_models.progress import Progress, part, silent
@@ -132,7 +132,7 @@ def _outcome(recipe: Recipe, roles: Mapping[str, Column], rows: int) -> tuple[Ou
             rows, bool
         )
     event, value = event_indicator(roles["event"], recipe.event_value, recipe.censored_values)
-    unit = recipe.time_unit or roles["time"].unit if isinstance(recipe, CoxRecipe) else ""
+    unit = time_unit_of(roles["time"], recipe.time_unit) if isinstance(recipe, CoxRecipe) else ""
     return Outcome(
         kind=recipe.kind, event=roles["event"].title, event_value=value, event_label=recipe.event_label, time_unit=unit
     ), event

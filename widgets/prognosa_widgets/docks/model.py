@@ -1,13 +1,14 @@
 """The Model dock: the outcome, the predictors, the method, and whether they can be fitted."""
 
 from functools import partial
-from itertools import count
+from itertools import count, pairwise
 
 from pydantic import ValidationError
 from PySide6.QtWidgets import QLineEdit, QStackedWidget, QTabWidget
 
 from prognosa_models.analyses.fit.analysis import Fit
 from prognosa_models.analyses.fit.reading import FEW_EVENTS_PER_PARAMETER, size_ratio
+from prognosa_models.data.steps.duration import Duration
 from prognosa_models.document.plots import shortened
 from prognosa_models.messages import InputError, msg, plural, tr
 from prognosa_models.modelling.cohort import Cohort
@@ -16,6 +17,7 @@ from prognosa_models.modelling.recipe import CoxRecipe, Recipe, revised
 from prognosa_models.modelling.selecting import select_cohort
 from prognosa_models.options import refusal_of, shown_fields
 from prognosa_models.project.plan import Item, Plan
+from prognosa_models.project.project import Project
 from prognosa_widgets.controls import (
     STRETCH,
     button,
@@ -30,6 +32,7 @@ from prognosa_widgets.controls import (
     show_dialog,
     tip,
 )
+from prognosa_widgets.docks.steps import ask_for_step
 from prognosa_widgets.forms.editors import ChoiceEditor
 from prognosa_widgets.forms.form import OptionsForm, Scope
 from prognosa_widgets.forms.term_table import TermTable
@@ -90,10 +93,13 @@ class ModelDock(QStackedWidget):
         self.terms, self.search = TermTable(), QLineEdit(placeholderText=tr("Find a variable"), clearButtonEnabled=True)
         self.counts, self.size_line, self.problem = label(), label(role="muted"), label(role="problem")
         self.fit = button(tr("Fit model"), self.fit_model, "primary", "run")
+        self.from_dates = button(tr("Work out follow-up from two dates…"), self._follow_up_from_dates, "link", "add")
+        self.all = button(tr("All"), self.terms.tick_all, "link")
+        self.all.setToolTip(tip(tr("Tick every predictor that is listed, or untick them if all are ticked.")))
         self._places = {page: column(spacing=0) for page in ("outcome", *_TABS)}
         self.tabs = QTabWidget()
         self.tabs.tabBar().setProperty("role", "tight")
-        self.tabs.addTab(framed(column(self.search, self.terms, spacing=TIGHT)), tr("Predictors"))
+        self.tabs.addTab(framed(column(row(self.search, self.all), self.terms, spacing=2)), tr("Predictors"))
         for page, (title, _) in _TABS.items():
             content = framed(column(self._places[page], STRETCH))
             content.setContentsMargins(0, GAP, TIGHT, 0)
@@ -103,6 +109,7 @@ class ModelDock(QStackedWidget):
         body = column(
             row(self._title, self.kind),
             self._places["outcome"],
+            self.from_dates,
             self.counts,
             self.tabs,
             self.problem,
@@ -142,7 +149,8 @@ class ModelDock(QStackedWidget):
             self._load(recipe)
         self._show_what_applies(recipe)
         self.terms.show_recipe(recipe, dataset)
-        self.search.setVisible(len(self.terms.rows) > 10 or bool(self.search.text()))
+        dates = sum(found.kind == "date" for found in dataset.columns.values()) if dataset else 0
+        self.from_dates.setVisible(isinstance(recipe, CoxRecipe) and recipe.time is None and dates > 1)
         if (checked := f"{name}{workspace.project.key(Item('model', name))}{id(dataset)}") != self._checked:
             self._checked = checked
             self.fit.setEnabled(bool(recipe.terms))
@@ -163,6 +171,9 @@ class ModelDock(QStackedWidget):
                 )
                 form.edited.connect(partial(self._form_edited, form))
                 self._places[page].addWidget(form)
+            order = [self.kind, *(field.editor for field in self.outcome.fields.values()), self.from_dates, self.tabs]
+            for first, second in pairwise([*order, self.search, self.all, self.terms]):
+                self.setTabOrder(first, second)
         self._loaded, self._checked = (self._name, recipe), ""
         self.kind.put(recipe.kind)
         for form in self.forms.values():
@@ -173,9 +184,6 @@ class ModelDock(QStackedWidget):
             [name for name in shown_fields(type(recipe)) if not recipe.applies(name)],
             type(recipe).model_fields,
         )
-        event = self.outcome.column("event")
-        if not getattr(recipe, "censored_values", ()) and (event is None or len(event.levels) <= 2):
-            hidden.append("censored_values")
         for form in self.forms.values():
             form.hide_fields(hidden)
         # A setting that changes the numbers is never out of sight.
@@ -211,6 +219,17 @@ class ModelDock(QStackedWidget):
         if recipe != self.recipe:
             project = self._workspace.project.with_item(Item("model", self._name), recipe)
             self._workspace.edit(project, tr("Edit model"), typing=typing)
+
+    def _follow_up_from_dates(self) -> None:
+        workspace, item, data = self._workspace, Item("model", self._name), self.recipe.data
+
+        def use(project: Project, step: Duration) -> None:
+            event = {"event": step.event_name, "event_value": "1", "censored_values": ()} if step.event_name else {}
+            recipe = revised(self.recipe, time=step.name, time_unit=None, **event)
+            workspace.edit(project.with_item(item, recipe), Duration.title)
+
+        at = len(workspace.project.plan.data[data].steps)
+        ask_for_step(self, workspace, data, at, Duration, {"name": tr("Follow-up time")}, use)
 
     def _edit_knots(self, term: Term) -> None:
         from prognosa_widgets.forms.knot_editor import KnotEditor
@@ -249,7 +268,7 @@ class ModelDock(QStackedWidget):
         prompt = field in _OUTCOME and self._loaded is not None and getattr(self._loaded[1], field or "", ()) is None
         placed = [form.show_problem(None if prompt else error) and form.isVisible() for form in self.forms.values()]
         say(self.problem, error.message if error and not prompt and not any(placed) else None)
-        say(self.counts, None)
+        self.counts.setText(" ")
         set_role(self.size_line, "muted")
         self.size_line.setText(str(error) if prompt else "")
         self.fit.setEnabled(error is None)

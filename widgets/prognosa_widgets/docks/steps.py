@@ -1,15 +1,16 @@
 """The preparation steps of a data set: add, edit, reorder and remove."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QMenu
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QMenu, QWidget
 
-from prognosa_models.data.dataset import Dataset, StepOutcome
+from prognosa_models.data.dataset import Column, Dataset, StepOutcome
 from prognosa_models.data.steps import STEPS
 from prognosa_models.data.steps.base import BaseStep
+from prognosa_models.document.formats import NOT_AVAILABLE, plain
 from prognosa_models.messages import InputError, Text, plural, tr
 from prognosa_models.progress import Progress
 from prognosa_models.project.plan import Item
@@ -20,6 +21,8 @@ from prognosa_widgets.forms.checked_form import CheckedForm, OptionsDialog
 from prognosa_widgets.forms.form import Scope
 from prognosa_widgets.theme import TIGHT, colours, icon
 from prognosa_widgets.workspace import Workspace
+
+S = TypeVar("S", bound=BaseStep)
 
 
 def _with_steps(project: Project, data: str, steps: Sequence[BaseStep]) -> Project:
@@ -114,20 +117,48 @@ class StepList(QFrame):
         self._open(type(step), dict(step), at)
 
     def _open(self, kind: type[BaseStep], values: Mapping[str, Any], at: int) -> None:
-        data, steps = self._data, self._steps
+        def commit(project: Project, _step: BaseStep) -> None:
+            self._workspace.edit(project, kind.title, Item("data", self._data))
+            self.list.setCurrentRow(at)
 
-        def trial(step: BaseStep, runner: Runner, progress: Progress) -> list[Text]:
-            tried = runner.on(_with_steps(runner.project, data, [*steps[:at], step]))
-            return _outcome_lines(tried.dataset(data, progress).history[-1])
+        ask_for_step(self, self._workspace, self._data, at, kind, values, commit)
 
-        def show(before: Dataset) -> None:
-            form = CheckedForm(kind, values, Scope(self._workspace, before, data), trial)
-            show_dialog(OptionsDialog(self, kind.title, kind.help, form, tr("OK"), commit))
 
-        def commit(step: BaseStep) -> None:
-            self._commit([*steps[:at], step, *steps[at + 1 :]], kind.title, at)
+def ask_for_step(
+    parent: QWidget,
+    workspace: Workspace,
+    data: str,
+    at: int,
+    kind: type[S],
+    values: Mapping[str, Any],
+    then: Callable[[Project, S], object],
+) -> None:
+    """A form for the step at a position, tried as it is filled in. `then` gets the project that has it."""
+    steps = workspace.project.plan.data[data].steps
 
-        def refused(error: InputError) -> None:
-            tell(self, tr("An earlier step must be mended first. {cause}", cause=error.message))
+    def trial(step: BaseStep, runner: Runner, progress: Progress) -> list[Text]:
+        before = runner.before_step(data, at, progress)
+        after = runner.on(_with_steps(runner.project, data, [*steps[:at], step])).dataset(data, progress)
+        made = [found for name, found in after.columns.items() if name not in before.columns][:3]
+        first = [tr("{name} begins: {values}", name=found.name, values=_first_values(found)) for found in made]
+        return [*_outcome_lines(after.history[-1]), *first]
 
-        self._workspace.ask(self, lambda runner, progress: runner.before_step(data, at, progress), show, refused)
+    def commit(step: S) -> None:
+        then(_with_steps(workspace.project, data, [*steps[:at], step, *steps[at + 1 :]]), step)
+
+    def show(before: Dataset) -> None:
+        form = CheckedForm(kind, values, Scope(workspace, before, data), trial)
+        show_dialog(OptionsDialog(parent, kind.title, kind.help, form, tr("OK"), commit))
+
+    def refused(error: InputError) -> None:
+        tell(parent, tr("An earlier step must be mended first. {cause}", cause=error.message))
+
+    # The question belongs to an object of its own, so that it cancels none of the parent's.
+    workspace.ask(QObject(parent), lambda runner, progress: runner.before_step(data, at, progress), show, refused)
+
+
+def _first_values(found: Column) -> list[str]:
+    rows = range(min(len(found.values), 6))
+    return [
+        plain(found.values[at]) if found.kind == "continuous" else found.cell_text(at) or NOT_AVAILABLE for at in rows
+    ]

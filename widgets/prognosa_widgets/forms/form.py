@@ -12,9 +12,11 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QWidget
 
 from prognosa_models.analyses.base import Analysis
 from prognosa_models.data.dataset import Column, Dataset
-from prognosa_models.messages import InputError, tr
+from prognosa_models.document.plots import with_unit
+from prognosa_models.messages import InputError, Text, tr
 from prognosa_models.modelling.forms import Term
-from prognosa_models.modelling.recipe import Recipe
+from prognosa_models.modelling.outcome import own_time_unit
+from prognosa_models.modelling.recipe import TIME_UNITS, CoxRecipe, Recipe
 from prognosa_models.options import Options, Shown, refusal_of, shown_fields
 from prognosa_widgets.controls import STRETCH, button, column, discard, framed, icon_button, label, row, say, tip
 from prognosa_widgets.forms.editors import ChoiceEditor, Offer, SwitchEditor, TextEditor, TicksEditor
@@ -165,6 +167,7 @@ class OptionsForm(QWidget):
                 field.editor.offer(self._offer(field.shown))
             elif isinstance(field.editor, RowsEditor):
                 field.editor.refresh()
+            field.caption.setText(str(self._caption(name)))
             for widget in (field.caption, field.cell):
                 widget.setVisible(self._applies(name) and (self._advanced or not field.shown.advanced))
         self.more.setIcon(icon("collapse" if self._advanced else "expand", colours().accent))
@@ -184,9 +187,26 @@ class OptionsForm(QWidget):
         when = self.fields[name].shown.when
         if when and (self._value(when[0]) not in when[1] or (when[0] in self.fields and not self._applies(when[0]))):
             return False
+        if not self._value(name) and self._settled_by_data(name):
+            return False
         return name not in self._hidden and not (
             (recipe := self._recipe("model")) and name in self._inapplicable(recipe)
         )
+
+    def _settled_by_data(self, name: str) -> bool:
+        """A question about the outcome that the chosen column already answers."""
+        if name == "censored_values":
+            return (event := self.column("event")) is None or len(event.levels) <= 2
+        return name == "time_unit" and (time := self.column("time")) is not None and own_time_unit(time) is not None
+
+    def _caption(self, name: str) -> Text:
+        """A horizon says in which unit it is to be typed."""
+        recipe, caption = self._recipe("model"), self.fields[name].shown.label
+        if name not in ("horizon", "horizons") or not isinstance(recipe, CoxRecipe):
+            return caption
+        prepared = self._scope.workspace.prepared(recipe.data)
+        time = prepared.dataset.columns.get(recipe.time or "") if prepared and prepared.dataset else None
+        return with_unit(str(caption), TIME_UNITS.get(recipe.time_unit or (time and own_time_unit(time)) or "", ""))
 
     def _inapplicable(self, recipe: Recipe) -> Sequence[str]:
         return self.options.inapplicable(recipe) if issubclass(self.options, Analysis) else ()

@@ -34,16 +34,18 @@ class TermTable(QTreeWidget):
         self._terms: dict[str, Term] = {}
         self._listed: list[tuple[str, str]] = []
         self._filter = ""
+        self._unfilled: set[str] = set()
+        self._fixed: dict[str, FixedTerm] = {}
         self.setHeaderLabels([tr("Predictor"), tr("Form"), tr("Detail")])
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
-        self.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.setColumnWidth(1, 112)
         self.setColumnWidth(2, 100)
         self.setMinimumHeight(4 * ROW)
         self.itemChanged.connect(self._ticked)
+        self.verticalScrollBar().valueChanged.connect(self._fill_in_view)
 
     def show_recipe(self, recipe: Recipe, dataset: Dataset | None) -> None:
         terms, taken = {term.variable: term for term in recipe.terms}, set(recipe.roles.values())
@@ -57,43 +59,72 @@ class TermTable(QTreeWidget):
         with QSignalBlocker(self):
             if listed != self._listed:
                 self._list(listed)
-            for name, item in self.rows.items():
-                term, found = terms.get(name), columns.get(name)
-                if term != self._terms.get(name) or (term and found is not self._columns.get(name)):
-                    self._fill(item, term, found)
+            for name in terms.keys() | self._terms.keys():
+                if name in self.rows:
+                    self.rows[name].setCheckState(
+                        0, Qt.CheckState.Checked if name in terms else Qt.CheckState.Unchecked
+                    )
+                    if terms.get(name) != self._terms.get(name) or columns.get(name) is not self._columns.get(name):
+                        self._unfilled.add(name)
+                        self._fixed.pop(name, None)
         self._terms, self._columns = terms, columns
+        self._fill_in_view()
 
     def show_fixed(self, fixed: tuple[FixedTerm, ...]) -> None:
         """What the data made of each term."""
-        for term in fixed:
-            if term.variable in self.rows and (detail := self.detail(term.variable)):
-                if term.knots:
-                    text, full = (
-                        str(plural("{n} knot", "{n} knots", len(term.knots))),
-                        ", ".join(map(plain, term.knots)),
-                    )
-                elif term.cuts:
-                    text, full = str(plural("{n} group", "{n} groups", len(term.levels))), ", ".join(term.levels)
-                elif term.levels:
-                    text = tr("vs {level}", level=shortened(term.levels[int(term.reference)], 9))
-                    full = tr("The reference level is {level}.", level=term.levels[int(term.reference)])
-                else:
-                    text, full = tr("per {step}", step=term.per), tr("The increase for which the effect is reported.")
-                detail.setText(literal(text))
-                detail.setToolTip(tip(full))
+        self._fixed = {term.variable: term for term in fixed}
+        for name in self._fixed.keys() & self.rows.keys():
+            self._describe(name)
+
+    def _describe(self, name: str) -> None:
+        term, detail = self._fixed.get(name), self.detail(name)
+        if term is None or detail is None:
+            return
+        if term.knots:
+            text, full = str(plural("{n} knot", "{n} knots", len(term.knots))), ", ".join(map(plain, term.knots))
+        elif term.cuts:
+            text, full = str(plural("{n} group", "{n} groups", len(term.levels))), ", ".join(term.levels)
+        elif term.levels:
+            text = tr("vs {level}", level=shortened(term.levels[int(term.reference)], 9))
+            full = tr("The reference level is {level}.", level=term.levels[int(term.reference)])
+        else:
+            text, full = tr("per {step}", step=term.per), tr("The increase for which the effect is reported.")
+        detail.setText(literal(text))
+        detail.setToolTip(tip(full))
+
+    def _fill_in_view(self) -> None:
+        """Rows get their controls as they come into view, since a hundred at once would hold up the window."""
+        item = self.itemAt(0, 0) or self.topLevelItem(0)
+        for _ in range(self.screen().size().height() // ROW):
+            if item is None:
+                break
+            if (name := item.data(0, Qt.ItemDataRole.UserRole)) in self._unfilled:
+                self._unfilled.remove(name)
+                self._fill(item, self._terms.get(name), self._columns.get(name))
+                self._describe(name)
+            item = self.itemBelow(item)
 
     def filter(self, text: str) -> None:
         self._filter = text.casefold()
         for item in self.rows.values():
             item.setHidden(self._filter not in item.text(0).casefold())
+        self._fill_in_view()
+
+    def tick_all(self) -> None:
+        listed = [name for name, item in self.rows.items() if not item.isHidden()]
+        new = [
+            Term(variable=name, form=default_form(self._columns[name])) for name in listed if name not in self._terms
+        ]
+        kept = [term for name, term in self._terms.items() if new or name not in listed]
+        self.terms_edited.emit((*kept, *new))
 
     def detail(self, name: str) -> QPushButton | None:
         widget = self.itemWidget(self.rows[name], 2)
         return widget if isinstance(widget, QPushButton) else None
 
     def _list(self, listed: list[tuple[str, str]]) -> None:
+        self._listed, self._terms, self.rows, self._unfilled = listed, {}, {}, set()
         self.clear()
-        self._listed, self._terms, self.rows = listed, {}, {}
         for name, text in listed:
             item = self.rows[name] = QTreeWidgetItem(self, [text])
             item.setData(0, Qt.ItemDataRole.UserRole, name)
@@ -103,7 +134,6 @@ class TermTable(QTreeWidget):
         self.filter(self._filter)
 
     def _fill(self, item: QTreeWidgetItem, term: Term | None, found: Column | None) -> None:
-        item.setCheckState(0, Qt.CheckState.Checked if term else Qt.CheckState.Unchecked)
         if term is None or found is None:
             self.removeItemWidget(item, 1)
             self.removeItemWidget(item, 2)
@@ -127,6 +157,7 @@ class TermTable(QTreeWidget):
         """A click on the name ticks it too."""
         point = event.position().toPoint()
         if event.button() == Qt.MouseButton.LeftButton and (item := self.itemAt(point)):
+            self.setCurrentItem(item, 0)
             ticked = item.checkState(0) == Qt.CheckState.Checked
             if not ticked or self.columnAt(point.x()) == 0:
                 item.setCheckState(0, Qt.CheckState.Unchecked if ticked else Qt.CheckState.Checked)

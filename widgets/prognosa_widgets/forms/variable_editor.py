@@ -176,7 +176,12 @@ class VariableEditor(QDialog):
 
         lines: list[Text] = [*findings.notes]
         if findings.ambiguous_dates:
-            lines.append(tr("Day and month could be either way round. Choose the date order."))
+            lines.append(
+                tr(
+                    "In dates such as {cells}, day and month could be either way round. Choose the date order.",
+                    cells=[text for text, _ in found.undecided[:3]],
+                )
+            )
         if findings.missing_found:
             found_words = [
                 tr("{level}  (n = {count})", level=word, count=count) for word, count in findings.missing_found

@@ -110,22 +110,30 @@ class DocumentView(QFrame):
             grid.addWidget(view, *divmod(at, figure.columns))
             yield True
 
+    def _confirm(self, block: Table | Figure, name: str, text: str) -> None:
+        pressed = self.buttons[block.id, name]
+        pressed.setText(text)
+        QTimer.singleShot(2000, pressed, lambda: pressed.setText(tr("Copy") if name == "copy" else tr("Save…")))
+
     def _copy(self, table: Table) -> None:
         def done(contents: tuple[str, str]) -> None:
             data = QMimeData()
             data.setText(contents[0])
             data.setHtml(contents[1])
             QApplication.clipboard().setMimeData(data)
-            pressed = self.buttons[table.id, "copy"]
-            pressed.setText(tr("Copied"))
-            QTimer.singleShot(1500, pressed, lambda: pressed.setText(tr("Copy")))
+            self._confirm(table, "copy", tr("Copied"))
 
         self._workspace.ask(self, lambda _, progress: clipboard_contents(table, progress), done)
 
     def _save_table(self, table: Table) -> None:
         def save(path: Path) -> None:
             title = tr("Saving {name}", name=path.name)
-            self._workspace.ask(self, lambda _, progress: save_csv(table, path, progress), lambda _: None, title=title)
+            self._workspace.ask(
+                self,
+                lambda _, progress: save_csv(table, path, progress),
+                lambda _: self._confirm(table, "save", tr("Saved")),
+                title=title,
+            )
 
         choose_to_save(self, self._workspace.folder / table.id.partition(":")[0], {".csv": "CSV"}, save)
 
@@ -136,7 +144,12 @@ class DocumentView(QFrame):
 
                 save_figure(figure, path)
 
-            self._workspace.ask(self, work, lambda _: None, title=tr("Saving {name}", name=path.name))
+            self._workspace.ask(
+                self,
+                work,
+                lambda _: self._confirm(figure, "save", tr("Saved")),
+                title=tr("Saving {name}", name=path.name),
+            )
 
         kinds = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".pdf": "PDF", ".svg": "SVG"}
         choose_to_save(self, self._workspace.folder / figure.id.partition(":")[0], kinds, save)

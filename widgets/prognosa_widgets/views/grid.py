@@ -9,9 +9,11 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QTableView
 
 from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.data.variables import KINDS
+from prognosa_models.document.plots import shortened
 from prognosa_models.messages import plural, tr
 from prognosa_models.stats.arrays import Indices
 from prognosa_widgets.controls import column, label, row, say, tip
+from prognosa_widgets.forms.form import column_text
 from prognosa_widgets.theme import GAP, ROW, colours
 from prognosa_widgets.views.table import LEFT, RIGHT, ROOT, Index
 from prognosa_widgets.workspace import Workspace
@@ -52,12 +54,12 @@ class GridModel(QAbstractTableModel):
             return str(self._row(section) + 1) if role == _DISPLAY else RIGHT if role == _ALIGNMENT else None
         found = self.columns[section]
         if role == _DISPLAY:
-            return found.name + "\n" + (tr("To check") if found.undecided else str(KINDS[found.kind]))
+            return shortened(found.name, 26) + "\n" + (tr("To check") if found.undecided else str(KINDS[found.kind]))
         if role == _ALIGNMENT:
             return RIGHT if found.numeric else LEFT
         if role == Qt.ItemDataRole.ForegroundRole and found.undecided:
             return QColor(colours().warning)
-        return tip(found.title) if role == Qt.ItemDataRole.ToolTipRole else None
+        return tip(column_text(found)) if role == Qt.ItemDataRole.ToolTipRole else None
 
 
 def _sorted_rows(found: Column, descending: bool) -> Indices:
@@ -105,7 +107,7 @@ class Grid(QTableView):
                 str(KINDS[found.kind]),
                 *(cells.data(cells.index(r, at)) for r in range(min(cells.rows, 6))),
             ]
-            self.setColumnWidth(at, min(max(map(measure, texts)) + 20, 220))
+            self.setColumnWidth(at, min(max(map(measure, texts)) + 20, 230))
 
     def _sort(self, at: int, order: Qt.SortOrder) -> None:
         found = self.cells.columns[at] if 0 <= at < len(self.cells.columns) else None

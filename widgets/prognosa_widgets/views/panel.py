@@ -81,7 +81,7 @@ class PanelView(pg.PlotWidget):  # type: ignore[misc]
         plot.getAxis("bottom").setHeight(22 * bool(panel.x.ticks) + 22 * bool(panel.x.label))
         if panel.right:
             plot.getAxis("right").setWidth(_text_width(panel.right) + 10)
-        plot.setTitle(escape(str(panel.title)) if panel.title else None, color=ink, size="12px")
+        plot.setTitle(escape(str(panel.title)).replace("\n", "<br>") if panel.title else None, color=ink, size="12px")
         for item in self._items:
             plot.vb.removeItem(item)
         self._items = [_item(panel, mark) for mark in panel.marks]

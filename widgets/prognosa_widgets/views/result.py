@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFrame
 
 from prognosa_models.messages import Text, tr
 from prognosa_models.options import shown_fields
+from prognosa_models.project.plan import Item
 from prognosa_models.project.project import Stored
 from prognosa_widgets.controls import STRETCH, button, column, discard, framed, label, row, scrolling, set_role
 from prognosa_widgets.theme import GAP, WIDE
@@ -56,8 +57,9 @@ class ResultView(QFrame):
             self.area.verticalScrollBar().setValue(0)
         self._name, self._stored = name, stored
         state = self._workspace.state(name) if name else "idle"
-        owner = self._workspace.selected("model") if name and project.plan.analysis[name].of_model() else None
-        self._place.setText(" › ".join(filter(None, (self._workspace.selected("data"), owner, name))))
+        needs = [item.name for item in project.plan.needs(Item("analysis", name))] if name else []
+        # An analysis of a model names the model's data first, and then any others that it is applied to.
+        self._place.setText(" › ".join(dict.fromkeys(filter(None, (self._workspace.selected("data"), *needs, name)))))
         self.options.setVisible(name is not None and len(shown_fields(type(project.plan.analysis[name]))) > 1)
         failure = self._workspace.failure(name or "") if state == "failed" else None
         self.remedy.setText(str(failure.remedy.label) if failure and failure.remedy else "")

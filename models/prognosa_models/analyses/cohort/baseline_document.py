@@ -9,7 +9,7 @@ import numpy as np
 from prognosa_models.analyses.base import Result
 from prognosa_models.analyses.cohort.selection import OVERALL, group_names
 from prognosa_models.document import formats as f
-from prognosa_models.document.blocks import Block, Document, Paragraph, Table
+from prognosa_models.document.blocks import Block, Document, Paragraph, Table, indented
 from prognosa_models.document.lettering import balanced, text_width
 from prognosa_models.document.plots import with_unit
 from prognosa_models.messages import Message, Text, msg, plural, tr
@@ -21,7 +21,6 @@ Quartiles = Literal["r", "spss"]
 Layout = Literal["one_line", "stacked", "narrow"]
 """How many lines a summary takes. The first that fits the page is used."""
 UNGROUPED = "group_missing"
-_INDENT = "\u2003"
 # In multiples of the size of the font: 700 pixels, and 16.
 _PAGE, _CELL_PADDING = 54, 1.2
 _NAMES_IN_A_NOTE = 12
@@ -103,7 +102,7 @@ def _rows(
     rows: list[list[Text]] = [[name, *[""] * len(columns)]]
     if item.summary == "count":
         rows[0][0] = msg("{name}, n (%)", name=name) if layout == "one_line" else name
-        rows += [[_INDENT + level, *map(_count, row)] for level, row in zip(item.levels, cells[1:], strict=True)]
+        rows += [[indented(level), *map(_count, row)] for level, row in zip(item.levels, cells[1:], strict=True)]
     else:
         places = _places(item, columns[0]) if decimals is None else decimals
         numbers = [{key: f.decimals(value, places) for key, value in cell.items()} for cell in columns]
@@ -112,7 +111,7 @@ def _rows(
             texts = (
                 template.format_map(cell) if cell["median"] != f.NOT_AVAILABLE else cell["median"] for cell in numbers
             )
-            return [label if layout == "one_line" else f"{_INDENT}{label}", *texts]
+            return [label if layout == "one_line" else indented(label), *texts]
 
         if layout == "one_line" and item.summary == "mean":
             rows = [row(msg("{name}, mean (SD)", name=name), "{mean} ({sd})")]
@@ -126,7 +125,7 @@ def _rows(
             rows += [row(msg("Median"), "{median}"), row(msg("Lower quartile"), "{lower_quartile}")]
             rows.append(row(msg("Upper quartile"), "{upper_quartile}"))
     if columns[0]["missing"]:
-        rows.append([_INDENT + tr("Missing"), *(f.count(cell["missing"]) for cell in columns)])
+        rows.append([indented(msg("Missing")), *(f.count(cell["missing"]) for cell in columns)])
     return rows
 
 

@@ -8,7 +8,7 @@ from prognosa_models.analyses.cohort.selection import DATA
 from prognosa_models.analyses.cohort.wording import Wording
 from prognosa_models.data.dataset import StepOutcome
 from prognosa_models.document import formats as f
-from prognosa_models.document.blocks import Block, Document, Paragraph, Table
+from prognosa_models.document.blocks import Block, Document, Paragraph, Table, indented
 from prognosa_models.document.figures import Figure
 from prognosa_models.messages import InputError, Message, Text, concerning, msg, plural
 from prognosa_models.modelling.outcome import Outcome
@@ -232,11 +232,11 @@ def _table(result: Result[FlowFacts], notes: list[Message]) -> Table:
         added = f.count(change) if stage.change == "added" else ""
         target = of_model if stage.change == "incomplete" else rows
         target.append([stage.reason.message, added, excluded, f.count(after)])
-        target += [[f"\u2003{note.message}", "", "", ""] for note in stage.notes]
+        target += [[indented(note.message), "", "", ""] for note in stage.notes]
     rows += [[last, "", "", f.count(_count(result, "cohort"))], *of_model]
     if outcome := result.facts.outcome:
         rows.append([msg("Used by the model"), "", "", f.count(_count(result, "analysed"))])
-        rows += [[f"\u2003{name}", "", "", f.count(_count(result, id))] for id, name in _endings(outcome).items()]
+        rows += [[indented(name), "", "", f.count(_count(result, id))] for id, name in _endings(outcome).items()]
     headings: list[Text] = [msg("Step"), msg("Added"), msg("Excluded"), msg("Rows")]
     if not any(row[1] for row in rows):
         for row in (headings, *rows):

@@ -19,7 +19,7 @@ from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.document.blocks import Document
 from prognosa_models.document.figures import PALETTE
 from prognosa_models.messages import InputError, Text, concerning, msg, plural
-from prognosa_models.modelling.outcome import Outcome, check_follow_up, event_indicator
+from prognosa_models.modelling.outcome import Outcome, check_follow_up, event_indicator, time_unit_of
 from prognosa_models.modelling.recipe import CoxRecipe
 from prognosa_models.options import Shown, shown_fields
 from prognosa_models.progress import Progress, part
@@ -124,7 +124,7 @@ class KaplanMeier(Analysis):
         check_follow_up(follow_up, rows)
         if not follow_up.time[-1]:
             raise InputError("Every follow-up time is zero.").about("time")
-        unit = self.time_unit or data[self.time].unit
+        unit = time_unit_of(data[self.time], self.time_unit)
         outcome = Outcome(event=status.title, event_value=event_value, event_label=self.event_label, time_unit=unit)
         return follow_up, outcome, group, data.rows - len(rows)
 

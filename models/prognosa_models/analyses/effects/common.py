@@ -8,8 +8,8 @@ from prognosa_models.analyses.fit.facts import FitFacts
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.document import formats
 from prognosa_models.document.blocks import Paragraph
-from prognosa_models.messages import InputError, Message, Text, concerning, msg, plural
-from prognosa_models.modelling.development import Development, chosen_forms
+from prognosa_models.messages import InputError, Text, concerning, msg, plural
+from prognosa_models.modelling.development import Development
 from prognosa_models.options import Shown
 
 LEVEL = 0.05
@@ -34,18 +34,6 @@ class OfContinuous(Analysis):
         terms = context.recipe.terms if context.recipe else ()
         splines = (term.variable for term in terms if term.form in ("spline", "auto"))
         return {name: value for name, value in (("model", context.model), ("predictor", next(splines, None))) if value}
-
-
-def model_facts(development: Development) -> dict[str, Any]:
-    """The fields of `FitFacts`."""
-    learnt, model = development.learnt, development.model
-    candidates = chosen_forms(development.candidates, learnt) if learnt else development.cohort
-    return {
-        "outcome": model.outcome,
-        "recipe": development.recipe,
-        "design": model.design,
-        "candidates": candidates.design,
-    }
 
 
 def position(development: Development, data: Dataset, name: str, continuous: bool = False) -> int:
@@ -102,11 +90,6 @@ def left_out(name: str, rows: float) -> Iterator[Paragraph]:
             rows=plural("{n} row", "{n} rows", int(rows)),
         )
         yield Paragraph(text, "warning")
-
-
-def indented(text: Text) -> Text:
-    """For a line of a table that belongs to the one above."""
-    return Message("\u00a0" * 4 + "{text}", {"text": text})
 
 
 def interaction_line(p: float) -> Text:

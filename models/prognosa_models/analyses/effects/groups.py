@@ -85,13 +85,7 @@ class ColumnFit:
     def effects(self, contrasts: Floats, profiling: Progress | None = None) -> dict[str, Floats]:
         """With `profiling`, limits after Firth's correction are by profile likelihood, as in the fit's own table."""
         fitting, known, reduced = self.fitting, self.span.estimable(contrasts), contrasts @ self.span.basis
-        found = fitting.model.effects(reduced)
-        if profiling and fitting.firth and not fitting.cohort.recipe.robust:
-            firth = fitting.firth.reporting(profiling)
-            for line in np.flatnonzero(known & contrasts.any(axis=1)):
-                direction = np.pad(reduced[line] @ fitting.transform, (0, firth.z.shape[1] - reduced.shape[1]))
-                *ends, found["p"][line] = firth.profile(direction)
-                found["lower"][line], found["upper"][line] = fitting.model.as_effect(np.array(ends))
+        found = fitting.effects(reduced * known[:, None], profiling) if profiling else fitting.model.effects(reduced)
         return {name: np.where(known, values, np.nan) for name, values in found.items()}
 
     def test(self, columns: Indices) -> ChiSquare:

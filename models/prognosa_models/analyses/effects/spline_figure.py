@@ -169,8 +169,8 @@ class SplineFigure(common.OfContinuous):
         tables["summary"] = Numbers.of(
             ["n", "missing"], value=[len(cohort), len(source.development.cohort) - len(cohort)]
         )
-        facts = SplineFacts(
-            **common.model_facts(source.development),
+        facts = SplineFacts.of(
+            source.development,
             term=term,
             absolute=absolute,
             horizon=self.horizon,

@@ -62,7 +62,7 @@ class Subgroups(Analysis):
 
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
         development, at, value, _ = self._settled(inputs, progress)
-        return [SubgroupFacts(**common.model_facts(development), at=at, value=value, groups=()).compared]
+        return [SubgroupFacts.of(development, at=at, value=value, groups=()).compared]
 
     def _settled(
         self, inputs: Inputs, progress: Progress
@@ -106,7 +106,7 @@ class Subgroups(Analysis):
                 chosen = np.isin(codes, usable)
                 test |= _interaction(cohort.take(chosen), at, group, codes[chosen], part(stage, 0.5, 1))
             tests.append((group.variable, test))
-        facts = SubgroupFacts(**common.model_facts(development), at=at, value=value, groups=tuple(g for g, _ in groups))
+        facts = SubgroupFacts.of(development, at=at, value=value, groups=tuple(g for g, _ in groups))
         return Result(facts, {"effects": Numbers.of_rows(rows), "interactions": Numbers.of_rows(tests)})
 
 

@@ -12,7 +12,7 @@ from prognosa_models.analyses.effects import common
 from prognosa_models.analyses.fit.facts import FitFacts
 from prognosa_models.analyses.fit.reading import methods
 from prognosa_models.document import formats as f
-from prognosa_models.document.blocks import Block, Document, Paragraph, Table
+from prognosa_models.document.blocks import Block, Document, Paragraph, Table, indented
 from prognosa_models.document.figures import Figure, Line, Panel, Points, Rectangles
 from prognosa_models.document.plots import ForestRow, forest, shortened
 from prognosa_models.messages import Text, msg
@@ -68,7 +68,7 @@ def subgroups_document(result: Result[SubgroupFacts]) -> Document:
         [line.label, *[""] * (len(counts) + 2), f.p_value(line.row["p"])]
         if line.heading
         else [
-            common.indented(line.label) if at else line.label,
+            indented(line.label) if at else line.label,
             *(f.count(line.row[name]) for name in counts),
             line.effect(outcome),
             f.p_value(line.row["p"]),

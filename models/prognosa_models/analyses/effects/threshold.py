@@ -24,7 +24,7 @@ from prognosa_models.modelling.effects import contrast, curve_values, histogram,
 from prognosa_models.modelling.fitting import fit_cohort
 from prognosa_models.modelling.forms import Term
 from prognosa_models.modelling.terms import FixedTerm, fix_term
-from prognosa_models.options import Shown
+from prognosa_models.options import Seed, Shown
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.breakpoints import inner_values, two_pieces
@@ -52,11 +52,7 @@ class Threshold(common.OfContinuous):
         Field(ge=100, le=10_000),
         Shown(msg("Resamples"), msg("At least 500 are recommended. More make the result depend less on the seed.")),
     ] = 500
-    seed: Annotated[
-        int,
-        Field(ge=0, le=2**31 - 1),
-        Shown(msg("Seed"), msg("The same seed always gives the same result. Report it in your paper.")),
-    ] = 1
+    seed: Seed = 1
 
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
         _, cohort, at = self._straightened(inputs, progress)
@@ -115,7 +111,7 @@ class Threshold(common.OfContinuous):
             "curve": Numbers({"value": grid, **effects(height(grid) - height(breakpoints[:1]))}),
             "histogram": Numbers(histogram(x, low, high)),
         }
-        return Result(ThresholdFacts(**common.model_facts(development), at=at, term=term, seed=self.seed), tables)
+        return Result(ThresholdFacts.of(development, at=at, term=term, seed=self.seed), tables)
 
     @staticmethod
     def present(result: Result[ThresholdFacts]) -> Document:
@@ -130,7 +126,7 @@ class Threshold(common.OfContinuous):
         caption = msg("Breakpoint {value}; P against one line {p}", value=point, p=f.p_statement(p))
         adjusted = common.adjustment(facts, facts.at)
         key = (
-            msg("The reference is {value}.", value=f"{term.title} = {point}"),
+            msg("The reference is {value}.", value=term.title + " = " + point),
             adjusted,
             msg("The 95% band allows for the uncertain breakpoint, so it can be lopsided."),
             msg("Bars show where the patients are. The extreme 1% at each end is not drawn."),

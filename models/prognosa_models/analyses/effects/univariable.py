@@ -7,14 +7,14 @@ import numpy as np
 
 from prognosa_models.analyses import effect_views as views
 from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
-from prognosa_models.analyses.effects.common import LEVEL, NOT_ESTIMABLE, Model, cautions, indented, model_facts
+from prognosa_models.analyses.effects.common import LEVEL, NOT_ESTIMABLE, Model, cautions
 from prognosa_models.analyses.fit.analysis import effect_table, test_row
 from prognosa_models.analyses.fit.choices import removed
 from prognosa_models.analyses.fit.document import compared
 from prognosa_models.analyses.fit.facts import FitFacts
 from prognosa_models.analyses.fit.reading import methods
 from prognosa_models.document import formats as f
-from prognosa_models.document.blocks import Block, Document, Paragraph, Table
+from prognosa_models.document.blocks import Block, Document, Paragraph, Table, indented
 from prognosa_models.document.plots import shortened
 from prognosa_models.messages import InputError, Text, msg, plural
 from prognosa_models.modelling.effects import reported_values
@@ -35,7 +35,7 @@ class Univariable(Analysis):
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[FitFacts]:
         development = inputs.development(self.model, part(progress, 0, 0.4))
-        facts, model = FitFacts(**model_facts(development)), development.model
+        facts, model = FitFacts.of(development), development.model
         cohort = development.candidates.with_design(facts.candidates)
         alone: list[tuple[str, Mapping[str, float]]] = []
         tests = []

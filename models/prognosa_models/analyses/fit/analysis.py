@@ -10,7 +10,7 @@ from prognosa_models.analyses.fit.choices import choice_tables
 from prognosa_models.analyses.fit.document import fit_document
 from prognosa_models.analyses.fit.facts import FitFacts
 from prognosa_models.messages import msg
-from prognosa_models.modelling.development import Development, chosen_forms
+from prognosa_models.modelling.development import Development
 from prognosa_models.modelling.effects import comparisons, contrast, histogram, plotted_range, reported_values
 from prognosa_models.modelling.fitted import FittedModel, Intercept
 from prognosa_models.modelling.fitting import Fitting
@@ -54,13 +54,7 @@ class Fit(Analysis):
             )
             names = [*(block.id for block in model.design.blocks), "global"]
             tables["proportional_hazards"] = Numbers.of_rows([*zip(names, map(test_row, tests), strict=True)])
-        candidates = chosen_forms(development.candidates, development.learnt) if development.learnt else cohort
-        return Result(
-            FitFacts(
-                outcome=model.outcome, recipe=development.recipe, design=model.design, candidates=candidates.design
-            ),
-            tables,
-        )
+        return Result(FitFacts.of(development), tables)
 
 
 def test_row(test: ChiSquare, prefix: str = "") -> dict[str, float]:
@@ -136,21 +130,14 @@ def _tests(fitting: Fitting) -> Numbers:
 
 def effect_table(fitting: Fitting, progress: Progress) -> Numbers:
     """`term` and `partner` count from 1 along the model's terms."""
-    model, design = fitting.model, fitting.model.design
+    design = fitting.model.design
     compared = [each for at in range(len(design.terms)) for each in comparisons(fitting.cohort, at)]
     contrasts = np.array([each.contrast(design) for each in compared])
-    found, ids = model.effects(contrasts), []
-    for line, each in enumerate(compared):
-        progress(line / len(compared))
+    found, ids = fitting.effects(contrasts, progress), []
+    for each in compared:
         conditions = [value_id(design.terms[each.partner], each.partner_value)] if each.partner is not None else []
         conditions += [f"time={each.time:.10g}"] * bool(np.isfinite(each.time))
         ids.append("|".join([comparison_id(design.terms[each.at], each.value), *conditions]))
-        if fitting.firth:
-            firth = fitting.firth.reporting(part(progress, line / len(compared), line / len(compared)))
-            *ends, found["p"][line] = firth.profile(
-                np.pad(contrasts[line] @ fitting.transform, (0, firth.z.shape[1] - design.size))
-            )
-            found["lower"][line], found["upper"][line] = model.as_effect(np.array(ends))
     at, value, partner, partner_value, time = np.array(
         [[np.nan if v is None else v for v in each] for each in compared]
     ).T

@@ -63,7 +63,7 @@ def _effects(result: Result[FitFacts]) -> Iterator[Block]:
                 *[f.p_value(row["p"])] * errors,
             ]
         )
-        label = msg("{name}: {detail}", name=shortened(term.title, 24), detail=detail)
+        label = msg("{name}: {detail}", name=shortened(term.title, 36), detail=detail)
         lines.append(ForestRow(label, row["estimate"], row["lower"], row["upper"]))
         previous = term
     notes = [msg("Each effect is adjusted for the other predictors.")] * (len(design.terms) > 1)

@@ -8,7 +8,7 @@ from prognosa_models.analyses.fit.facts import FitFacts
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Paragraph
 from prognosa_models.messages import Remedy, Text, msg, plural
-from prognosa_models.modelling.recipe import PENALISED, CoxRecipe
+from prognosa_models.modelling.recipe import METHODS, PENALISED, CoxRecipe
 
 FEW_EVENTS_PER_PARAMETER = 10
 _HIGH_INFLATION = 20
@@ -92,6 +92,7 @@ def reading(result: Result[FitFacts]) -> Iterator[Block]:
             and not (recipe.shrinkage or recipe.robust or "forms" in result.tables)
         ):
             yield Remedy(msg("Let these effects change over time"), {"time_varying": names})
+            yield Paragraph(msg("Such a model has no nomogram, and takes longer to validate."), "muted")
 
 
 def _choices(result: Result[FitFacts]) -> Iterator[Paragraph]:
@@ -100,8 +101,9 @@ def _choices(result: Result[FitFacts]) -> Iterator[Paragraph]:
         yield Paragraph(msg("Removed from the model: {names}.", names=gone))
     if facts.recipe.method in PENALISED:
         text = msg(
-            "The coefficients are shrunk by a penalty of λ = {penalty}. Such estimates have no valid standard errors, "
+            "{method} shrinks the coefficients, with λ = {penalty}. Such estimates have no valid standard errors, "
             "so there are no intervals or P values.",
+            method=METHODS[facts.recipe.method],
             penalty=f.significant(summary["penalty"]["value"], 3),
         )
         yield Paragraph(text)

@@ -114,11 +114,15 @@ def _scales(cohort: Cohort) -> Iterator[Scale]:
             yield Scale(term=running, given=tuple(zip(others, map(float, values), strict=True)))
 
 
-def _ranked_round_values(low: float, high: float) -> dict[float, int]:
-    """Candidates for labels, each with how round it is. Powers of ten serve the steep end of a skewed predictor."""
+def _ranked_round_values(low: float, high: float, curved: bool) -> dict[float, int]:
+    """Candidates for labels, each with how round it is. Powers of ten serve the steep end of a curve."""
     ladders = [round_values(low, high, most) for most in (3, 6, 12)]
     ladders.append(
-        [v for v in np.outer(10.0 ** np.arange(-6, 10), (1, 2, 5)).ravel() if max(low, high / 1000) <= v <= high]
+        [
+            v
+            for v in np.outer(10.0 ** np.arange(-6, 10), (1, 2, 5)).ravel()
+            if curved and max(low, high / 1000) <= v <= high
+        ]
     )
     ladders.append(round_values(low, high, 30))
     return {float(f"{value:.12g}"): rank for rank, ladder in reversed([*enumerate(ladders)]) for value in ladder}
@@ -150,7 +154,7 @@ def _ticks(fitting: Fitting, scale: Scale) -> dict[str, Floats]:
         turns = np.flatnonzero(np.diff(rising) & bool(term.knots)) + 1
         whole, rows = (observed == observed.round()).all(), []
         for piece, (start, end) in enumerate(pairwise([low, *grid[turns], high])):
-            ranked = _ranked_round_values(start, end) | (
+            ranked = _ranked_round_values(start, end, bool(term.knots)) | (
                 {value: 0 for value in (start, end) if value in (low, high) and value == float(f"{value:.3g}")}
             )
             rows += [(start, piece, np.nan), (end, piece, np.nan)]

@@ -94,9 +94,9 @@ def _even(name: Text, low: float, high: float, apart: bool = False) -> Ruler:
 def _scale_name(design: Design, scale: Scale) -> Text:
     term = design.terms[scale.term]
     if not scale.given:
-        return with_unit(shortened(term.title, 22), term.unit)
+        return with_unit(shortened(term.title, 34), term.unit)
     return with_unit(
-        shortened(term.title, 16), msg("{names}", names=[setting(design.terms[at], value) for at, value in scale.given])
+        shortened(term.title, 22), msg("{names}", names=[setting(design.terms[at], value) for at, value in scale.given])
     )
 
 

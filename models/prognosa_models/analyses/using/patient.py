@@ -137,7 +137,11 @@ def _survival_figure(result: Result[PatientFacts]) -> Figure:
     time = np.append(0, np.repeat(curve["time"], 2))
     estimate, lower, upper = (np.repeat(np.append(1, curve[name]), 2)[:-1] for name in ("estimate", "lower", "upper"))
     x = linear_axis(0, time[-1], with_unit(str(msg("Time")), facts.outcome.unit), margin=0.01)
-    marked = Points(facts.horizon or 0, 1 - result.tables["prediction"].at(0)["estimate"], 1, "diamond", 6)
+    chance = 1 - result.tables["prediction"].at(0)["estimate"]
+    marked = Points(facts.horizon or 0, chance, 1, "diamond", 6)
     marks = (Band(time, lower, upper), Line(time, estimate), marked)
     title = msg("Chance of staying free of {event}", event=facts.outcome.name)
-    return Figure("survival", title, (Panel(x, share_axis(0, 1, msg("Free of the event")), marks, 60),))
+    note = msg(
+        "The diamond marks the horizon, where this chance is {chance}: 100% less the risk.", chance=f.percent(chance)
+    )
+    return Figure("survival", title, (Panel(x, share_axis(0, 1, msg("Free of the event")), marks, 60),), notes=(note,))

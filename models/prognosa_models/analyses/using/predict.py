@@ -180,6 +180,11 @@ class Predict(Analysis):
             "linear": msg("Limits are for the mean of such patients. One patient's own value varies far more."),
         }
         notes = (about[facts.outcome.kind], msg("Rows are numbered as in the data grid."))
-        return Document(
-            title, (*blocks, Table("predictions", title, tuple(headings), len(predictions), cells, len(names), notes))
-        )
+
+        def numbers(position: int) -> list[Text]:
+            values = ("" if np.isnan(value) else f"{value:.10g}" for value in predictions.at(position).values())
+            return [str(position + 1), *(predictions.labels or ())[position : position + 1], *values]
+
+        unrounded = Table("predictions", title, (*names, *predictions.columns), len(predictions), numbers)
+        table = Table("predictions", title, tuple(headings), len(predictions), cells, len(names), notes, unrounded)
+        return Document(title, (*blocks, table))
