@@ -81,6 +81,11 @@ def test_run_does_not_load_qt(tmp_path):
     assert python(code, "run", EXAMPLES / "spline-cox.toml", "--out", tmp_path).stdout.endswith("results.json\nFalse\n")
 
 
+def test_the_worker_that_warms_up_does_not_load_qt():
+    code = "import sys, prognosa.start; prognosa.start._warm_up(lambda _: None); "
+    assert python(code + "print({'numba', 'PySide6'} & {*sys.modules})").stdout == "{'numba'}\n"
+
+
 def test_the_window_starts_without_the_slow_libraries():
     code = (
         "import sys, prognosa.program; print({'pandas', 'scipy', 'numba', 'pyqtgraph', 'matplotlib'} & {*sys.modules})"

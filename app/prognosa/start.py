@@ -54,7 +54,7 @@ def launch(application: "QApplication", language: Language | None) -> "Program":
     gc.disable()
     collector = QTimer(program, interval=500)
     collector.timeout.connect(_collect)
-    warm_up = Job("warm-up", "", _warm_up, lambda _: gc.freeze(), program.report)
+    warm_up = Job("warm-up", "", _warm_up, lambda _: _load_plotting(), program.report)
     warm_up.finished.connect(collector.start)
     QTimer.singleShot(30, program, lambda: program.session.jobs.add(warm_up))
     return program
@@ -72,5 +72,10 @@ def _warm_up(progress: Progress) -> None:
     from prognosa_models.project.runner import Runner
 
     runner = Runner(load_example("spline-cox", progress))
-    importlib.import_module("prognosa_widgets.views.panel")
     runner.run(next(iter(runner.project.plan.analysis)), progress)
+
+
+def _load_plotting() -> None:
+    """On the main thread: pyqtgraph sets up Qt classes as it loads, which crashes if the window is using them."""
+    importlib.import_module("prognosa_widgets.views.panel")
+    gc.freeze()
