@@ -75,13 +75,18 @@ def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{one(100 * share)}%"
 
 
+def _among_words(number: str) -> str:
+    """With a true minus, which cannot be read as a dash. A number alone keeps the hyphen that spreadsheets need."""
+    return number.replace("-", "−")
+
+
 def limits(lower: float, upper: float, style: Format) -> Text:
     if math.isnan(lower) and math.isnan(upper):
         return NOT_AVAILABLE
-    return msg("{lower} to {upper}", lower=style(lower), upper=style(upper))
+    return msg("{lower} to {upper}", lower=_among_words(style(lower)), upper=_among_words(style(upper)))
 
 
 def interval(estimate: float, lower: float, upper: float, style: Format) -> Text:
     if math.isnan(estimate) or (math.isnan(lower) and math.isnan(upper)):
         return style(estimate)
-    return msg("{estimate} ({limits})", estimate=style(estimate), limits=limits(lower, upper, style))
+    return msg("{estimate} ({limits})", estimate=_among_words(style(estimate)), limits=limits(lower, upper, style))
