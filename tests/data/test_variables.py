@@ -200,3 +200,13 @@ def test_only_the_changed_column_is_typed_again():
 def test_names_match_across_width_and_case_except_the_shortest(load):
     data = load("年龄（岁）,Size,t\n50,1.5,3\n")
     assert (data["年龄(岁)"].name, data["size"].name, data.find("T")) == ("年龄（岁）", "Size", None)
+
+
+def test_undecided_cells_keep_their_rows_through_steps(load):
+    steps = [
+        {"kind": "keep", "conditions": [{"column": "n", "test": ">", "value": 1}]},
+        {"kind": "append", "data": "b"},
+    ]
+    more = load("n\tx\n7\t2.5\n8\t未查\n9\t1.5\n")
+    x = load("n\tx\n1\t1.5\n2\t<0.1\n3\t4.5\n4\t\n", {"b": more}, steps=steps)["x"]
+    assert [x.undecided_text(row) for row in range(6)] == ["<0.1", "", "", "", "未查", ""]

@@ -183,3 +183,8 @@ def test_follow_up_from_dates_is_offered_where_it_is_needed(export):
     user.add_predictor("年龄")
     user.menu("predict")
     assert user.dialog.checked.form.fields["horizon"].caption.text() == "Horizon (months)"
+
+
+def test_the_grid_shows_undecided_cells_as_written(export):
+    cells = export.window.data_view.grid.cells
+    assert [cells.index(row, 5).data() for row in range(4)] == ["<0.5", "3.2", "未查", "8.4"]

@@ -74,6 +74,8 @@ class Column:
     undecided: tuple[tuple[str, int], ...] = ()
     """Odd cells, as text and count, whose meaning the user has yet to give. They block every use of the column."""
     findings: Findings | None = None
+    as_written: NDArray[np.object_] | None = None
+    """Where there are undecided cells: the text of each, in its row, and "" in the other rows."""
 
     @property
     def title(self) -> str:
@@ -138,7 +140,8 @@ class Column:
     def take(self, rows: NDArray[np.intp]) -> "Column":
         """The given rows. Row -1 gives a missing value."""
         blank = np.array([-1 if self.coded else np.nan], self.values.dtype)
-        return replace(self, values=np.concatenate([self.values, blank])[rows])
+        written = None if self.as_written is None else np.append(self.as_written, np.array([""], object))[rows]
+        return replace(self, values=np.concatenate([self.values, blank])[rows], as_written=written)
 
     def categories(self) -> "Column":
         """The column with codes and levels. Each distinct number becomes a level."""
@@ -175,6 +178,9 @@ class Column:
         if self.coded:
             return self.levels[value] if value >= 0 else ""
         return "" if np.isnan(value) else self._number_as_text(value)
+
+    def undecided_text(self, row: int) -> str:
+        return "" if self.as_written is None else str(self.as_written[row])
 
     def _number_as_text(self, value: float) -> str:
         return date_text(value) if self.kind == "date" else number_text(value)

@@ -74,9 +74,16 @@ def judge(
     )
     undecided = counted(reading.ambiguous) + counted(reading.odd)
     unit = raw.unit or reading.unit
-    return dressed(
-        Column(raw.name, kind, reading.values, reading.levels, raw.label, unit, None, undecided, findings), variable
-    )
+    column = Column(raw.name, kind, reading.values, reading.levels, raw.label, unit, None, undecided, findings)
+    return dressed(replace(column, as_written=_as_written(cells.raw, reading.ambiguous + reading.odd)), variable)
+
+
+def _as_written(raw: RawColumn, undecided: list[int]) -> NDArray[np.object_] | None:
+    if not undecided:
+        return None
+    texts = np.full(len(raw.texts) + 1, "", object)
+    texts[undecided] = [raw.texts[i] for i in undecided]
+    return texts[raw.codes]
 
 
 def dressed(column: Column, variable: Variable) -> Column:

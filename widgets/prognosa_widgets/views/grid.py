@@ -38,15 +38,17 @@ class GridModel(QAbstractTableModel):
         return shown if self.order is None else int(self.order[shown])
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        found, at = self.columns[index.column()], self._row(index.row())
         if role == _DISPLAY:
-            found, at = self.columns[index.column()], self._row(index.row())
-            return (
+            return found.undecided_text(at) or (
                 f"{found.values[at]:.10g}"
                 if found.kind == "continuous" and not found.missing[at]
                 else found.cell_text(at)
             )
         if role == _ALIGNMENT:
-            return RIGHT if self.columns[index.column()].numeric else LEFT
+            return RIGHT if found.numeric else LEFT
+        if role == Qt.ItemDataRole.ForegroundRole and found.undecided_text(at):
+            return QColor(colours().warning)
         return None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:

@@ -137,6 +137,9 @@ def _stacked(name: str, parts: Sequence[Column], progress: Progress) -> Column:
         raise InputError("“{name}” would mix the units {units}. Convert one of them first.", name=name, units=units)
     kinds = {part.kind for part in filled}
     result = replace(filled[0], name=name, unit="".join(units), undecided=tuple(undecided.items()))
+    if undecided:
+        written = [np.full(len(p.values), "", object) if p.as_written is None else p.as_written for p in parts]
+        result = replace(result, as_written=np.concatenate(written))
     parts = [
         replace(part if part in filled else filled[0].take(np.full(len(part.values), -1)), undecided=())
         for part in parts
