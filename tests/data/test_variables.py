@@ -210,3 +210,20 @@ def test_undecided_cells_keep_their_rows_through_steps(load):
     more = load("n\tx\n7\t2.5\n8\t未查\n9\t1.5\n")
     x = load("n\tx\n1\t1.5\n2\t<0.1\n3\t4.5\n4\t\n", {"b": more}, steps=steps)["x"]
     assert [x.undecided_text(row) for row in range(6)] == ["<0.1", "", "", "", "未查", ""]
+
+
+@pytest.mark.parametrize(
+    ("cells", "code", "kept"),
+    [
+        (["50.5", "61", "52.5", "60"], "-1", "999"),
+        (["2019-03-05", "2020-01-09", "2021-07-01", "2018-02-02"], "2000-01-01", "1900-01-01"),
+    ],
+)
+def test_appending_blanks_the_missing_codes_and_nothing_that_was_kept(load, shown, cells, code, kept):
+    def text(*cells):
+        return "n\tx\n" + "".join(f"{row}\t{cell}\n" for row, cell in enumerate(cells))
+
+    settings = {"x": {"missing": [code], "cells": {kept: kept}}}
+    more = {"b": load(text(*cells))}
+    both = load(text(*cells, kept, code), more, variables=settings, steps=[{"kind": "append", "data": "b"}])
+    assert shown(both["x"]) == [*cells, kept, "", *cells]

@@ -93,9 +93,17 @@ def _applied(step: BaseStep, dataset: Dataset, variables: Mapping[str, Variable]
         # A code that means missing in a column means it in the added rows too.
         for name in dataset.columns:
             if codes := _settings(variables, name, result.columns).missing:
-                blanked = rejudge(replace(columns[name], undecided=()), Variable(missing=codes), context.progress)
-                columns[name] = replace(columns[name], values=blanked.values, levels=blanked.levels)
+                columns[name] = _without_codes(columns[name], codes, context.progress)
     return Dataset(columns, result.rows, (*result.history[:-1], replace(result.history[-1], kind=step.kind)))
+
+
+def _without_codes(column: Column, codes: tuple[str, ...], progress: Progress) -> Column:
+    """Every other value has been judged in its own table, and stays however odd it looks here."""
+    settled = replace(column, undecided=())
+    blanked = rejudge(settled, Variable(missing=codes), progress)
+    if kept := {text: text for text, _ in blanked.undecided}:
+        blanked = rejudge(settled, Variable(missing=codes, cells=kept), progress)
+    return replace(column, values=blanked.values, levels=blanked.levels)
 
 
 def steps_for(spec: DataSpec, dataset: Dataset, names: Iterable[str]) -> tuple[Step, ...]:
