@@ -47,6 +47,7 @@ class Shown:
     """What None means, where that is not simply "none"."""
 
 
+RESAMPLES = Shown(msg("Resamples"), msg("At least 500 are recommended. More make the result depend less on the seed."))
 Seed = Annotated[
     int,
     Field(ge=0, le=2**31 - 1),

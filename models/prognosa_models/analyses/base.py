@@ -40,6 +40,11 @@ class Numbers:
             [id for id, _ in rows], **{name: [row.get(name, np.nan) for _, row in rows] for name in names}
         )
 
+    @staticmethod
+    def of_values(values: Mapping[str, float]) -> "Numbers":
+        """A row for each entry, with the one column `value`."""
+        return Numbers.of([*values], value=[*values.values()])
+
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 

@@ -17,7 +17,7 @@ from prognosa_models.messages import InputError, Remedy, Text, msg, plural
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.recipe import METHODS, Recipe
 from prognosa_models.modelling.resampled import NESTED_RESAMPLES, Optimism, Reason, Repeater
-from prognosa_models.options import Options, Seed, Shown
+from prognosa_models.options import RESAMPLES, Options, Seed, Shown
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.resampling import bootstrap_counts
 
@@ -63,11 +63,7 @@ class Bootstrap(Analysis):
 
     kind: Literal["bootstrap"] = "bootstrap"
     model: Annotated[str, Shown(msg("Model"), msg("The model to validate."), picks="model")]
-    resamples: Annotated[
-        int,
-        Field(ge=20, le=100_000),
-        Shown(msg("Resamples"), msg("At least 500 are recommended. More make the result depend less on the seed.")),
-    ] = 1000
+    resamples: Annotated[int, Field(ge=20, le=100_000), RESAMPLES] = 1000
     seed: Seed = 1
 
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
@@ -114,7 +110,7 @@ class Bootstrap(Analysis):
             )
         counts = {"n": len(cohort), "events": cohort.events, "resamples": self.resamples, "usable": len(found.test)}
         counts |= {"unusable": len(found.faults)}
-        tables = {"performance": _performance(found), "summary": Numbers.of([*counts], value=[*counts.values()])}
+        tables = {"performance": _performance(found), "summary": Numbers.of_values(counts)}
         for column, measure in enumerate(found.measures[:2]):
             values = found.apparent[column] - (found.training - found.test)[:, column]
             heights, edges = np.histogram(values, 25, tuple(np.quantile(values, [0.002, 0.998])))

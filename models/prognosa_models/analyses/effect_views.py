@@ -7,7 +7,7 @@ import numpy as np
 from prognosa_models.analyses.base import Numbers
 from prognosa_models.document import formats
 from prognosa_models.document.axes import linear_axis
-from prognosa_models.document.figures import Mark, Panel, Points
+from prognosa_models.document.figures import Axis, Mark, Panel, Points
 from prognosa_models.document.plots import effect_curve, shortened, with_unit
 from prognosa_models.messages import Message, Text, msg
 from prognosa_models.modelling.effects import contrast, curve_values
@@ -80,11 +80,9 @@ def comparison_id(term: FixedTerm, value: float) -> str:
     return value_id(term, value) if term.levels or term.knots else term.variable
 
 
-def spline_curve(
-    model: FittedModel, at: int, low: float, high: float, given: Mapping[int, float] | None = None, time: float = 0.0
-) -> Numbers:
+def spline_curve(model: FittedModel, at: int, low: float, high: float, time: float) -> Numbers:
     values = curve_values(model.terms[at], low, high)
-    return Numbers({"value": values, **model.effects(contrast(model.design, at, values, given, time))})
+    return Numbers({"value": values, **model.effects(contrast(model.design, at, values, time=time))})
 
 
 def test_line(overall: float, nonlinear: float) -> Text:
@@ -97,11 +95,15 @@ def test_line(overall: float, nonlinear: float) -> Text:
     )
 
 
+def value_axis(term: FixedTerm, low: float, high: float) -> Axis:
+    return linear_axis(low, high, with_unit(shortened(term.title), term.unit))
+
+
 def curve_panel(
     outcome: Outcome, term: FixedTerm, curve: Mapping[str, Floats], histogram: Mapping[str, Floats], title: Text
 ) -> Panel:
     values, estimate, ratio = curve["value"], curve["estimate"], is_ratio(outcome)
-    x = linear_axis(values[0], values[-1], with_unit(shortened(term.title), term.unit))
+    x = value_axis(term, values[0], values[-1])
     knots = [knot for knot in term.knots if values[0] <= knot <= values[-1]]
     marks: list[Mark] = [
         Points(knots, np.interp(knots, values, estimate), size=4),

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prognosa_models.analyses.effect_views import effect_heading, is_ratio, spline_curve, test_line
+from prognosa_models.analyses.effect_views import effect_heading, is_ratio, spline_curve, test_line, value_axis
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.document import formats
-from prognosa_models.document.axes import linear_axis
 from prognosa_models.document.figures import Axis, Panel, Points
-from prognosa_models.document.plots import effect_curve, histogram_bars, shortened, with_unit
+from prognosa_models.document.plots import effect_curve, histogram_bars
 from prognosa_models.messages import InputError, Message, msg
 from prognosa_models.modelling.effects import contrast, histogram, plotted_range
 from prognosa_models.modelling.fitting import fit_cohort
@@ -51,7 +50,7 @@ def preview(recipe: Recipe, term: Term, data: Dataset, span: tuple[float, float]
 
     numbers = column.numbers()[rows]
     low, high = span or plotted_range(fixed, numbers)
-    x, bars = linear_axis(low, high, with_unit(shortened(fixed.title), fixed.unit)), histogram(numbers, low, high)
+    x, bars = value_axis(fixed, low, high), histogram(numbers, low, high)
     if fitting is None:
         y = Axis(0, 1, line=False)
         return Preview(fixed, Panel(x, y, (histogram_bars(bars, y, 0.8),)), (low, high), problem)

@@ -23,6 +23,14 @@ class Baseline:
     longest: Floats
     """The longest follow-up in each stratum. Beyond it the hazard is unknown."""
 
+    @property
+    def first_event(self) -> float:
+        return float(self.time[np.isfinite(self.time)].min())
+
+    def steps_to(self, horizon: float) -> Indices:
+        """Every stratum's steps up to the horizon."""
+        return np.flatnonzero(np.isfinite(self.time) & (np.arange(len(self.time)) <= self.slots(horizon)[self.stratum]))
+
     def ended_before(self, horizon: float) -> Flags:
         """The strata in which nobody was followed up to the horizon."""
         return self.longest * (1 + TIME_TOLERANCE) < horizon

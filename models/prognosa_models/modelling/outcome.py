@@ -3,8 +3,9 @@
 import numpy as np
 
 from prognosa_models.data.dataset import Column, level_key
+from prognosa_models.data.time_units import TIME_UNITS
 from prognosa_models.messages import InputError, Message, Text, msg
-from prognosa_models.modelling.recipe import TIME_UNITS, Kind
+from prognosa_models.modelling.recipe import Kind
 from prognosa_models.options import Options
 from prognosa_models.stats.arrays import Flags, Indices
 from prognosa_models.stats.follow_up import TIME_TOLERANCE, FollowUp

@@ -89,7 +89,7 @@ def check_model_horizon(model: FittedModel, horizon: float | None) -> None:
         longest = model.outcome.duration(baseline.longest.max())
         raise InputError("Give a horizon. Follow-up lasts up to {longest}.", longest=longest).about("horizon")
     else:
-        check_horizon(horizon, baseline.time[np.isfinite(baseline.time)].min(), baseline.longest.max(), model.outcome)
+        check_horizon(horizon, baseline.first_event, baseline.longest.max(), model.outcome)
 
 
 def predict(fitting: Fitting, patients: Patients, horizon: float | None, progress: Progress = silent) -> Floats:
@@ -146,9 +146,7 @@ def _proportional_hazard(
 
 def _varying_hazard(fitting: Fitting, baseline: Baseline, patients: Patients, horizon: float) -> tuple[Floats, Floats]:
     model, steps, design = fitting.model, fitting.hazard, fitting.model.design
-    slots = np.flatnonzero(
-        np.isfinite(baseline.time) & (np.arange(len(baseline.time)) <= baseline.slots(horizon)[baseline.stratum])
-    )
+    slots = baseline.steps_to(horizon)
     g, u = design.time_basis(baseline.time[slots]), patients.x[:, design.varying_columns]
     fixed, over_time = np.split(model.coefficients, [len(model.centre)])
     eta = (patients.x @ fixed + patients.offset)[:, None] + u @ over_time.reshape(u.shape[1], -1) @ g.T

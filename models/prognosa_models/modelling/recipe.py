@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from prognosa_models.data.time_units import TIME_UNITS, TimeUnit
 from prognosa_models.messages import InputError, Message, msg
 from prognosa_models.modelling.forms import Term
 from prognosa_models.options import Options, Seed, Shown, shown_fields
@@ -18,8 +19,6 @@ METHODS: dict[str, Message] = {
     "ridge": msg("Ridge"),
     "lasso": msg("LASSO"),
 }
-TIME_UNITS = {"hours": msg("hours"), "days": msg("days"), "weeks": msg("weeks")}
-TIME_UNITS |= {"months": msg("months"), "years": msg("years")}
 PENALISED = ("ridge", "lasso")
 
 _NUMBERS, _CATEGORIES, _CHOOSE = ("number",), ("categorical",), msg("Choose…")
@@ -222,7 +221,7 @@ class CoxRecipe(_EventRecipe):
         ),
     ] = None
     time_unit: Annotated[
-        Literal["hours", "days", "weeks", "months", "years"] | None,
+        TimeUnit | None,
         Shown(
             msg("Time unit"),
             msg("The unit of the follow-up time, for labels. Nothing is converted."),

@@ -8,10 +8,9 @@ from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.messages import InputError, concerning
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.design import Design
-from prognosa_models.modelling.forms import DEFAULT_KNOTS
 from prognosa_models.modelling.outcome import Outcome, check_follow_up, event_indicator, time_unit_of
 from prognosa_models.modelling.recipe import CoxRecipe, LinearRecipe, Recipe
-from prognosa_models.modelling.terms import FixedTerm, candidate_forms, fix_term
+from prognosa_models.modelling.terms import FixedTerm, candidate_forms, fix_term, starting_form
 from prognosa_models.progress import Progress, part, silent
 from prognosa_models.stats.arrays import Flags, Floats, Indices
 from prognosa_models.stats.follow_up import FollowUp
@@ -147,7 +146,7 @@ def _design(
         if term.form == "auto":
             forms = candidate_forms(term, column, rows)
             alternatives[at] = tuple(forms.values())
-            fixed, encoded = forms[max(count for count in forms if count <= DEFAULT_KNOTS)], column.numbers()[rows]
+            fixed, encoded = starting_form(forms), column.numbers()[rows]
         else:
             fixed, encoded = fix_term(term, column, rows)
         terms.append(fixed)

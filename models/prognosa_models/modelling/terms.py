@@ -1,6 +1,7 @@
 """A term once its knots, cuts or levels are fixed: it turns values into columns, in any data, without re-estimating."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -72,6 +73,10 @@ def default_form(column: Column) -> Form:
     return "linear" if column.kind == "continuous" else "categorical"
 
 
+def form_of(term: Term, column: Column) -> Form:
+    return term.form or ("linear" if column.numeric else "categorical")
+
+
 def fix_term(term: Term, column: Column, rows: Indices) -> tuple[FixedTerm, Floats]:
     """The term as the given rows fix it, and their encoded values. The outcome plays no part."""
     if column.kind == "date":
@@ -79,7 +84,7 @@ def fix_term(term: Term, column: Column, rows: Indices) -> tuple[FixedTerm, Floa
     column = replace(column, values=column.values[rows])
     if column.values.min() == column.values.max():
         raise InputError("“{name}” has the same value in every row used. Remove it from the model.", name=column.name)
-    form = term.form or ("linear" if column.numeric else "categorical")
+    form = form_of(term, column)
     settle = {"linear": _linear, "spline": _spline, "groups": _groups, "categorical": _categorical}[form]
     fixed = settle(term, column, FixedTerm(variable=column.name, title=column.title, unit=column.unit, form=form))
     fixed = fixed.changed(typical=np.median(column.numbers()) if form == "linear" else fixed.reference)
@@ -97,6 +102,11 @@ def candidate_forms(term: Term, column: Column, rows: Indices) -> dict[int, Fixe
             if (fixed := fix_term(spline, column, rows)[0]) not in found.values():
                 found[count] = fixed
     return found
+
+
+def starting_form(forms: Mapping[int, FixedTerm]) -> FixedTerm:
+    """The one of `candidate_forms` that a term has while another's is being chosen."""
+    return forms[max(count for count in forms if count <= DEFAULT_KNOTS)]
 
 
 def _linear(term: Term, column: Column, fixed: FixedTerm) -> FixedTerm:

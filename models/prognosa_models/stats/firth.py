@@ -11,7 +11,7 @@ from prognosa_models.progress import Progress
 from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.glm import FreeIntercept
 from prognosa_models.stats.inference import Z_95, ChiSquare
-from prognosa_models.stats.regression import Derivatives, NotEstimable, require_identified
+from prognosa_models.stats.regression import Derivatives, NotEstimable, covariance_root, require_identified
 from prognosa_models.stats.resampling import batch_size
 
 # The largest change in any row's linear predictor that the differences in `_bend` make.
@@ -85,8 +85,7 @@ class Firth:
         return start, value, gradient
 
     def _root(self, coefficients: Floats) -> Floats:
-        root: Floats = np.linalg.inv(np.linalg.cholesky(self.derivatives(coefficients).information)).T
-        return root
+        return covariance_root(self.derivatives(coefficients).information)
 
     @cached_property
     def _maximum(self) -> tuple[Floats, float]:

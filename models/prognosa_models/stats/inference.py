@@ -8,6 +8,8 @@ import numpy as np
 from prognosa_models.stats.arrays import Floats
 
 Z_95 = NormalDist().inv_cdf(0.975)
+LEVEL = 0.05
+"""Below this P value a reading speaks of evidence."""
 
 
 class ChiSquare(NamedTuple):

@@ -12,11 +12,12 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QWidget
 
 from prognosa_models.analyses.base import Analysis
 from prognosa_models.data.dataset import Column, Dataset
+from prognosa_models.data.time_units import TIME_UNITS
 from prognosa_models.document.plots import with_unit
 from prognosa_models.messages import InputError, Text, tr
 from prognosa_models.modelling.forms import Term
 from prognosa_models.modelling.outcome import own_time_unit
-from prognosa_models.modelling.recipe import TIME_UNITS, CoxRecipe, Recipe
+from prognosa_models.modelling.recipe import CoxRecipe, Recipe
 from prognosa_models.options import Options, Shown, refusal_of, shown_fields
 from prognosa_widgets.controls import STRETCH, button, column, discard, framed, icon_button, label, row, say, tip
 from prognosa_widgets.forms.editors import ChoiceEditor, Offer, SwitchEditor, TextEditor, TicksEditor

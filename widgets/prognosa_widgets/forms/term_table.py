@@ -12,9 +12,9 @@ from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.document.formats import plain
 from prognosa_models.document.plots import shortened
 from prognosa_models.messages import plural, tr
-from prognosa_models.modelling.forms import DEFAULT_KNOTS, FORM_HELP, FORMS, Form, Term
+from prognosa_models.modelling.forms import DEFAULT_KNOTS, FORM_HELP, FORMS, Term
 from prognosa_models.modelling.recipe import Recipe
-from prognosa_models.modelling.terms import MOST_LEVELS, FixedTerm, default_form
+from prognosa_models.modelling.terms import MOST_LEVELS, FixedTerm, default_form, form_of
 from prognosa_widgets.controls import button, literal, tip
 from prognosa_widgets.forms.editors import ChoiceEditor
 from prognosa_widgets.forms.form import column_text
@@ -138,7 +138,7 @@ class TermTable(QTreeWidget):
             self.removeItemWidget(item, 1)
             self.removeItemWidget(item, 2)
             return
-        chooser, form = self.itemWidget(item, 1), _form(term, found)
+        chooser, form = self.itemWidget(item, 1), form_of(term, found)
         if not isinstance(chooser, ChoiceEditor):
             chooser = ChoiceEditor()
             chooser.edited.connect(partial(self._form_chosen, term.variable, chooser))
@@ -173,12 +173,12 @@ class TermTable(QTreeWidget):
         self.terms_edited.emit(tuple({**self._terms, term.variable: term}.values()))
 
     def _form_chosen(self, name: str, chooser: ChoiceEditor) -> None:
-        if chooser.get() != _form(self._terms[name], self._columns[name]):
+        if chooser.get() != form_of(self._terms[name], self._columns[name]):
             self._change(Term(variable=name, form=chooser.get()))
 
     def _detail_clicked(self, name: str) -> None:
         term, found = self._terms[name], self._columns[name]
-        form = _form(term, found)
+        form = form_of(term, found)
         if form in ("spline", "groups"):
             self.editor_wanted.emit(term)
             return
@@ -198,7 +198,3 @@ class TermTable(QTreeWidget):
             menu.addAction(literal(text), partial(lambda make: self._change(make()), make))
         if detail := self.detail(name):
             menu.popup(detail.mapToGlobal(detail.rect().bottomLeft()))
-
-
-def _form(term: Term, found: Column) -> Form:
-    return term.form or ("linear" if found.numeric else "categorical")

@@ -18,13 +18,13 @@ class ResultView(QFrame):
     def __init__(self, workspace: Workspace, edit_options: Callable[[str], object]) -> None:
         super().__init__()
         self._workspace = workspace
-        self._name: str | None = None
+        self._name = ""
         self._stored: Stored | None = None
         self.view: DocumentView | None = None
         self.setProperty("role", "page")
         self.message, self._place = label(), label(role="muted")
-        self.rerun = button(tr("Run"), lambda: workspace.run(self._name or ""), "primary")
-        self.options = button(tr("Options…"), lambda: edit_options(self._name or ""), "link", "edit")
+        self.rerun = button(tr("Run"), lambda: workspace.run(self._name), "primary")
+        self.options = button(tr("Options…"), lambda: edit_options(self._name), "link", "edit")
         self.remedy = button("", self._apply_remedy, "primary")
         self.banner = framed(line := row(self.message, self.rerun, self.remedy, margin=GAP))
         line.setStretch(0, 1)
@@ -37,31 +37,28 @@ class ResultView(QFrame):
         self.setLayout(column(self.banner, self.area, spacing=0))
 
     def _apply_remedy(self) -> None:
-        if (failure := self._workspace.failure(self._name or "")) and failure.remedy:
+        if (failure := self._workspace.failure(self._name)) and failure.remedy:
             self._workspace.apply(failure.remedy)
 
-    def show_analysis(self, name: str | None) -> None:
-        """None stands for a model that has yet to be fitted."""
+    def show_analysis(self, name: str) -> None:
         project = self._workspace.project
-        stored = project.results.get(name or "")
+        stored = project.results.get(name)
         if stored is not self._stored:
             if self.view:
                 discard(self.view)
             self.view = (
-                DocumentView(project.plan.analysis[name].present(stored.result), self._workspace)
-                if name and stored
-                else None
+                DocumentView(project.plan.analysis[name].present(stored.result), self._workspace) if stored else None
             )
             if self.view:
                 self._content.addWidget(self.view)
             self.area.verticalScrollBar().setValue(0)
         self._name, self._stored = name, stored
-        state = self._workspace.state(name) if name else "idle"
-        needs = [item.name for item in project.plan.needs(Item("analysis", name))] if name else []
+        state = self._workspace.state(name)
+        needs = [item.name for item in project.plan.needs(Item("analysis", name))]
         # An analysis of a model names the model's data first, and then any others that it is applied to.
         self._place.setText(" › ".join(dict.fromkeys(filter(None, (self._workspace.selected("data"), *needs, name)))))
-        self.options.setVisible(name is not None and len(shown_fields(type(project.plan.analysis[name]))) > 1)
-        failure = self._workspace.failure(name or "") if state == "failed" else None
+        self.options.setVisible(len(shown_fields(type(project.plan.analysis[name]))) > 1)
+        failure = self._workspace.failure(name) if state == "failed" else None
         self.remedy.setText(str(failure.remedy.label) if failure and failure.remedy else "")
         self.remedy.setVisible(bool(self.remedy.text()))
         banners: dict[str, tuple[str, Text]] = {
@@ -74,7 +71,7 @@ class ResultView(QFrame):
         set_role(self.banner, role)
         self.message.setText(str(text))
         self.banner.setVisible(state != "current")
-        self.rerun.setVisible(state in ("outdated", "idle") and name is not None)
+        self.rerun.setVisible(state in ("outdated", "idle"))
         self.rerun.setText(tr("Run again") if stored else tr("Run"))
         if self.view:
             # Numbers that no longer hold are greyed, and can be neither copied nor saved.

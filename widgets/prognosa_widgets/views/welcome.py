@@ -1,4 +1,4 @@
-"""The first screen: open data, recent files, worked examples and work to recover."""
+"""The first screen: open data, recent files and worked examples."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -108,7 +108,7 @@ class FlowChart(Analysis):
             first_label=self.first_label.strip(),
             last_label=self.last_label.strip(),
         )
-        return Result(facts, {"summary": Numbers.of([*summary], value=[*summary.values()]), "steps": steps})
+        return Result(facts, {"summary": Numbers.of_values(summary), "steps": steps})
 
     @staticmethod
     def present(result: Result[FlowFacts]) -> Document:

@@ -16,6 +16,7 @@ from prognosa_models.analyses.cohort.survival_tables import (
     time_ticks,
 )
 from prognosa_models.data.dataset import Column, Dataset
+from prognosa_models.data.time_units import TimeUnit
 from prognosa_models.document.blocks import Document
 from prognosa_models.document.figures import PALETTE
 from prognosa_models.messages import InputError, Text, concerning, msg, plural
@@ -39,7 +40,7 @@ class KaplanMeier(Analysis):
     kind: Literal["kaplan_meier"] = "kaplan_meier"
     data: Annotated[str, DATA]
     time: Annotated[str, _AS_IN_MODELS["time"]]
-    time_unit: Annotated[Literal["hours", "days", "weeks", "months", "years"] | None, _AS_IN_MODELS["time_unit"]] = None
+    time_unit: Annotated[TimeUnit | None, _AS_IN_MODELS["time_unit"]] = None
     event: Annotated[str, _AS_IN_MODELS["event"]]
     event_value: Annotated[str, _AS_IN_MODELS["event_value"]]
     censored_values: Annotated[tuple[str, ...], _AS_IN_MODELS["censored_values"]] = ()

@@ -75,7 +75,7 @@ class MissingData(Analysis):
         names = [", ".join(column.name for column in found) for found in lacking]
         patterns = Numbers.of(rows=counts[commonest], share=counts[commonest] / rows, variables=[*map(len, lacking)])
         tables = {
-            "summary": Numbers.of([*summary], value=[*summary.values()]),
+            "summary": Numbers.of_values(summary),
             "variables": Numbers.of(
                 [column.name for column in columns], present=rows - missing, missing=missing, share=missing / rows
             ),

@@ -17,6 +17,7 @@ from prognosa_models.messages import Text, msg, plural
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.options import Options
 from prognosa_models.stats.arrays import Floats
+from prognosa_models.stats.inference import LEVEL
 from prognosa_models.stats.survival_curves import Transform
 
 _MEDIAN, _FOLLOW_UP = ("median", "lower", "upper"), ("follow_up", "follow_up_lower", "follow_up_upper")
@@ -94,7 +95,7 @@ def _reading(result: Result[SurvivalFacts]) -> list[Block]:
         p = result.tables["log_rank"]["test"]["p"]
         if math.isnan(p):
             text = msg("The log-rank test cannot be made: no event tells the groups apart while they are at risk.")
-        elif p < 0.05:
+        elif p < LEVEL:
             text = msg(
                 "The groups differ by more than chance would readily explain (log-rank P {p}). The comparison is not "
                 "adjusted for other variables.",

@@ -11,9 +11,9 @@ from prognosa_models.document.plots import with_unit
 from prognosa_models.messages import InputError, Remedy, Text, msg, plural
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.fitting import fit_cohort
-from prognosa_models.modelling.forms import DEFAULT_KNOTS, Term
+from prognosa_models.modelling.forms import Term
 from prognosa_models.modelling.recipe import Recipe
-from prognosa_models.modelling.terms import candidate_forms
+from prognosa_models.modelling.terms import candidate_forms, starting_form
 from prognosa_models.options import Options
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.splines import FEWEST_KNOTS, MOST_KNOTS
@@ -47,7 +47,7 @@ class Knots(OfContinuous):
         for at, column in columns.items():
             progress(0.1)
             forms[at] = candidate_forms(Term(variable=column.name), column, cohort.rows)
-            cohort = in_form(cohort, at, forms[at][max(count for count in forms[at] if count <= DEFAULT_KNOTS)], column)
+            cohort = in_form(cohort, at, starting_form(forms[at]), column)
         # A form that has to be fixed is settled first, because `auto` will later make its choices beside it.
         fixed = [at for at in columns if cohort.design.varying or cohort.design.partners(at)]
         settled, rows, choices = cohort, {}, {}

@@ -8,13 +8,13 @@ import numpy as np
 from prognosa_models.analyses.base import Inputs, Numbers, Result
 from prognosa_models.analyses.diagnostics.continuous import OfContinuous, in_form, method_caveat
 from prognosa_models.analyses.diagnostics.scatter import scatter_figure, scatter_panel, scatter_tables
+from prognosa_models.analyses.effect_views import value_axis
 from prognosa_models.analyses.fit.analysis import test_row
 from prognosa_models.data.dataset import Column
 from prognosa_models.document import formats as f
-from prognosa_models.document.axes import linear_axis
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
 from prognosa_models.document.figures import Figure
-from prognosa_models.document.plots import shortened, with_unit
+from prognosa_models.document.plots import shortened
 from prognosa_models.messages import InputError, Text, msg
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.development import chosen_forms
@@ -28,9 +28,8 @@ from prognosa_models.options import Options
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.cox import CoxLikelihood
+from prognosa_models.stats.inference import LEVEL
 from prognosa_models.stats.residuals import martingale_residuals, working_residuals
-
-_LEVEL = 0.05
 
 
 class LinearityFacts(Options):
@@ -104,12 +103,12 @@ def _residuals(cohort: Cohort, at: int, firth: bool, progress: Progress) -> tupl
 def _reading(result: Result[LinearityFacts]) -> list[Block]:
     facts, blocks = result.facts, list[Block]()
     tested = [*zip(facts.terms, result.tables["tests"].columns["p"], strict=True)]
-    if curved := [term.title for term, p in tested if p < _LEVEL]:
+    if curved := [term.title for term, p in tested if p < LEVEL]:
         blocks.append(Paragraph(msg("Evidence of a non-linear effect (P < 0.05): {names}.", names=curved)))
-    if straight := [term.title for term, p in tested if p >= _LEVEL]:
+    if straight := [term.title for term, p in tested if p >= LEVEL]:
         text = msg("No clear evidence against a straight line, which does not prove one: {names}.", names=straight)
         blocks.append(Paragraph(text))
-    if misfit := [term.title for term, p in tested if p < _LEVEL and term.form == "linear"]:
+    if misfit := [term.title for term, p in tested if p < LEVEL and term.form == "linear"]:
         text = msg("The model treats these as linear, and a spline would fit better: {names}.", names=misfit)
         blocks.append(Paragraph(text, "warning"))
     if untested := [term.title for term, p in tested if np.isnan(p)]:
@@ -137,7 +136,7 @@ def _figure(result: Result[LinearityFacts]) -> Figure:
     panels = []
     for term, test in zip(facts.terms, result.tables["tests"].rows(), strict=True):
         values = result.tables[f"smoother:{term.variable}"].columns["value"]
-        x = linear_axis(values[0], values[-1], with_unit(shortened(term.title), term.unit))
+        x = value_axis(term, values[0], values[-1])
         heading = "" if np.isnan(test["p"]) else msg("P non-linear {p}", p=f.p_statement(test["p"]))
         panels.append(scatter_panel(result.tables, term.variable, x, label, heading, msg("Straight line")))
     notes = [about, msg("If the effect is linear, the smoother stays near the dashed line.")]

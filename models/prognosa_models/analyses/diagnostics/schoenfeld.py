@@ -8,10 +8,10 @@ from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
 from prognosa_models.analyses.diagnostics.continuous import ExaminedModel
 from prognosa_models.analyses.diagnostics.scatter import scatter_figure, scatter_panel, scatter_tables
 from prognosa_models.analyses.effect_views import comparison
-from prognosa_models.analyses.fit.analysis import Fit
+from prognosa_models.analyses.fit.analysis import proportional_hazards
 from prognosa_models.analyses.fit.document import proportional_hazards_table
 from prognosa_models.analyses.fit.facts import FitFacts
-from prognosa_models.analyses.fit.reading import reading
+from prognosa_models.analyses.fit.reading import remediable
 from prognosa_models.document import formats as f
 from prognosa_models.document.axes import round_values
 from prognosa_models.document.blocks import Block, Document, Paragraph
@@ -23,9 +23,9 @@ from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.cox import CoxLikelihood
 from prognosa_models.stats.follow_up import kaplan_meier_before
+from prognosa_models.stats.inference import LEVEL
 from prognosa_models.stats.residuals import scaled_schoenfeld_residuals
 
-_LEVEL = 0.05
 # The least share of the axis between two ticks.
 _TICK_GAP = 0.14
 
@@ -68,7 +68,7 @@ class Schoenfeld(Analysis):
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[SchoenfeldFacts]:
         fitting = self._fitting(inputs, part(progress, 0, 0.3))
-        fit = Fit(model=self.model).compute(inputs, part(progress, 0.3, 0.5))
+        tests = proportional_hazards(fitting, part(progress, 0.3, 0.5))
         cohort, blocks = fitting.cohort, fitting.cohort.design.blocks
         assert isinstance(cohort.likelihood, CoxLikelihood)
         x, coefficients = cohort.design.matrix(cohort.values), fitting.transform @ fitting.solution.coefficients
@@ -90,13 +90,15 @@ class Schoenfeld(Analysis):
             1 - kaplan_meier_before(follow_up, times),
             None if cohort.cluster is None else cohort.cluster[event],
         )
-        tables = {"proportional_hazards": fit.tables["proportional_hazards"], "time_scale": _time_scale(times, g)}
+        tables = {"proportional_hazards": tests, "time_scale": _time_scale(times, g)}
         for at, (block, constant) in enumerate(zip(blocks, constants, strict=True)):
             stage = part(part(progress, 0.6, 1), at / len(blocks), (at + 1) / len(blocks))
             y = constant + residuals[:, at]
             tables |= scatter_tables(block.id, g, y, weight, cluster, (constant, 0), (0, 1), stage)
-        offered = next((block.changes["time_varying"] for block in reading(fit) if isinstance(block, Remedy)), ())
-        return Result(SchoenfeldFacts.model_validate({**dict(fit.facts), "remediable": offered}), tables)
+        offered = remediable(cohort.recipe, cohort.design, tests)
+        return Result(
+            SchoenfeldFacts.of(inputs.development(self.model, part(progress, 1, 1)), remediable=offered), tables
+        )
 
     @staticmethod
     def present(result: Result[SchoenfeldFacts]) -> Document:
@@ -120,14 +122,14 @@ def _reading(result: Result[SchoenfeldFacts]) -> list[Block]:
     facts, blocks = result.facts, list[Block]()
     *each, overall = result.tables["proportional_hazards"].columns["p"]
     tested = [*zip(facts.design.blocks, each, strict=True)]
-    if changing := [block.title for block, p in tested if p < _LEVEL]:
+    if changing := [block.title for block, p in tested if p < LEVEL]:
         text = msg(
             "The effect may change over time (proportional-hazards test, P < 0.05) for: {names}. Read those hazard "
             "ratios as averages over follow-up.",
             names=changing,
         )
         blocks.append(Paragraph(text, "warning"))
-    if steady := [block.title for block, p in tested if p >= _LEVEL]:
+    if steady := [block.title for block, p in tested if p >= LEVEL]:
         blocks.append(Paragraph(msg("No clear evidence of a change over time for: {names}.", names=steady)))
     if np.isfinite(overall):
         blocks.append(Paragraph(msg("For all predictors together, P {p}.", p=f.p_statement(overall))))

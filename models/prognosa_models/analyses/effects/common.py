@@ -12,7 +12,6 @@ from prognosa_models.messages import InputError, Text, concerning, msg, plural
 from prognosa_models.modelling.development import Development
 from prognosa_models.options import Shown
 
-LEVEL = 0.05
 NOT_ESTIMABLE = msg("Not estimable")
 
 Model = Annotated[str, Shown(msg("Model"), msg("The model whose effects are shown."), picks="model")]

@@ -18,6 +18,7 @@ from prognosa_models.document.plots import effect_axis, histogram_bars, rule, sh
 from prognosa_models.messages import Text, msg
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.stats.arrays import Floats
+from prognosa_models.stats.inference import LEVEL
 
 _FOOT = 0.18
 _LONGEST_LABEL = 42
@@ -59,7 +60,7 @@ def _reading(result: Result[SplineFacts]) -> Iterator[Paragraph]:
     overall, nonlinear, interaction = (_p(result, test) for test in ("overall", "nonlinear", "interaction"))
     if np.isnan(overall):
         text = msg("The curve of {name} has no intervals or P values in this model.", name=name)
-    elif overall >= common.LEVEL:
+    elif overall >= LEVEL:
         text = msg(
             "There is no evidence that {name} is associated with the outcome (P {p}).",
             name=name,
@@ -70,7 +71,7 @@ def _reading(result: Result[SplineFacts]) -> Iterator[Paragraph]:
     yield Paragraph(text)
     if not facts.term.knots:
         yield Paragraph(msg("The model takes this effect to be linear. Make it a spline to see whether it bends."))
-    elif nonlinear < common.LEVEL:
+    elif nonlinear < LEVEL:
         yield Paragraph(msg("There is evidence that the effect is not linear (P {p}).", p=f.p_statement(nonlinear)))
     elif np.isfinite(nonlinear):
         yield Paragraph(msg("There is no evidence against a linear effect (P {p}).", p=f.p_statement(nonlinear)))
@@ -78,7 +79,7 @@ def _reading(result: Result[SplineFacts]) -> Iterator[Paragraph]:
         said = {"name": facts.group.title, "p": f.p_statement(interaction)}
         yield Paragraph(
             msg("There is evidence that the effect differs by {name} (P {p}).", **said)
-            if interaction < common.LEVEL
+            if interaction < LEVEL
             else msg("There is no evidence that the effect differs by {name} (P {p}).", **said)
         )
         yield from common.left_out(facts.group.title, result.tables["summary"]["missing"]["value"])
@@ -131,7 +132,7 @@ def _panel(result: Result[SplineFacts], name: Text) -> Panel:
     values, estimate, lower, upper = (
         np.concatenate([curve[column] for curve in curves]) for column in ("value", "estimate", "lower", "upper")
     )
-    x = linear_axis(values.min(), values.max(), with_unit(shortened(term.title), term.unit))
+    x = views.value_axis(term, values.min(), values.max())
     if facts.absolute:
         y = _absolute_axis(facts, np.concatenate([estimate, lower, upper]), name)
     else:

@@ -18,6 +18,7 @@ from prognosa_models.document.plots import ForestRow, forest, shortened
 from prognosa_models.messages import Text, msg
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.terms import FixedTerm
+from prognosa_models.stats.inference import LEVEL
 
 
 class SubgroupFacts(FitFacts):
@@ -114,7 +115,7 @@ def subgroups_document(result: Result[SubgroupFacts]) -> Document:
 
 def _verdict(result: Result[SubgroupFacts]) -> Text:
     p = [(group.title, result.tables["interactions"][group.variable]["p"]) for group in result.facts.groups]
-    if differing := [title for title, value in p if value < common.LEVEL]:
+    if differing := [title for title, value in p if value < LEVEL]:
         return msg(
             "The effect may differ by {names} (P for interaction < 0.05). Among several tests, some are small by "
             "chance.",

@@ -13,10 +13,9 @@ from prognosa_models.analyses.effects.threshold_search import Search
 from prognosa_models.analyses.fit.facts import FitFacts
 from prognosa_models.analyses.fit.reading import methods
 from prognosa_models.document import formats as f
-from prognosa_models.document.axes import linear_axis
 from prognosa_models.document.blocks import Document, Paragraph, Table
 from prognosa_models.document.figures import Figure, Panel, Points
-from prognosa_models.document.plots import effect_curve, rule, shortened, with_unit
+from prognosa_models.document.plots import effect_curve, rule
 from prognosa_models.messages import InputError, Text, msg
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.development import Development
@@ -24,10 +23,11 @@ from prognosa_models.modelling.effects import contrast, curve_values, histogram,
 from prognosa_models.modelling.fitting import fit_cohort
 from prognosa_models.modelling.forms import Term
 from prognosa_models.modelling.terms import FixedTerm, fix_term
-from prognosa_models.options import Seed, Shown
+from prognosa_models.options import RESAMPLES, Seed
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.breakpoints import inner_values, two_pieces
+from prognosa_models.stats.inference import LEVEL
 
 _FEWEST_INNER_VALUES = 3
 
@@ -47,11 +47,7 @@ class Threshold(common.OfContinuous):
     kind: Literal["threshold"] = "threshold"
     model: common.Model
     predictor: common.Continuous
-    resamples: Annotated[
-        int,
-        Field(ge=100, le=10_000),
-        Shown(msg("Resamples"), msg("At least 500 are recommended. More make the result depend less on the seed.")),
-    ] = 500
+    resamples: Annotated[int, Field(ge=100, le=10_000), RESAMPLES] = 500
     seed: Seed = 1
 
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
@@ -106,7 +102,7 @@ class Threshold(common.OfContinuous):
             "breakpoint": Numbers.of([term.variable], **summarised(breakpoints)),
             "slopes": Numbers.of(["below", "above", "change"], **slopes, n=[*sizes, np.nan]),
             "line": Numbers(model.effects(contrast(cohort.design, at, term.per)), [term.variable]),
-            "summary": Numbers.of([*summary], value=[*summary.values()]),
+            "summary": Numbers.of_values(summary),
             "profile": Numbers(dict(zip(("value", "log_likelihood", "z"), found.profile.T, strict=True))),
             "curve": Numbers({"value": grid, **effects(height(grid) - height(breakpoints[:1]))}),
             "histogram": Numbers(histogram(x, low, high)),
@@ -120,7 +116,7 @@ class Threshold(common.OfContinuous):
         curve, where, ratio = tables["curve"].columns, tables["breakpoint"].at(0)["estimate"], views.is_ratio(outcome)
         title, point = msg("{event} by {name}", event=outcome.name, name=term.title), _position(where)
         p, heading = summary["p"]["value"], views.effect_heading(outcome)
-        x = linear_axis(curve["value"][0], curve["value"][-1], with_unit(shortened(term.title), term.unit))
+        x = views.value_axis(term, curve["value"][0], curve["value"][-1])
         y, marks = effect_curve(curve, tables["histogram"].columns, x, heading, ratio)
         marks += (rule(x, y, at_x=where), Points(where, ratio * 1.0, "ink", "diamond", 6))
         caption = msg("Breakpoint {value}; P against one line {p}", value=point, p=f.p_statement(p))
@@ -172,7 +168,7 @@ def _reading(result: Result[ThresholdFacts]) -> Iterator[Paragraph]:
         "value": _position(point["estimate"]),
         "limits": f.limits(point["lower"], point["upper"], _position),
     }
-    if p >= common.LEVEL:
+    if p >= LEVEL:
         text = msg(
             "There is no evidence of a threshold in {name} (P {p}). The search always finds a best breakpoint, here "
             "{value} (95% CI {limits}): do not report it as a finding.",

@@ -7,7 +7,7 @@ import numpy as np
 
 from prognosa_models.analyses import effect_views as views
 from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
-from prognosa_models.analyses.effects.common import LEVEL, NOT_ESTIMABLE, Model, cautions
+from prognosa_models.analyses.effects.common import NOT_ESTIMABLE, Model, cautions
 from prognosa_models.analyses.fit.analysis import effect_table, test_row
 from prognosa_models.analyses.fit.choices import removed
 from prognosa_models.analyses.fit.document import compared
@@ -20,6 +20,7 @@ from prognosa_models.messages import InputError, Text, msg, plural
 from prognosa_models.modelling.effects import reported_values
 from prognosa_models.modelling.fitting import fit_cohort
 from prognosa_models.progress import Progress, part
+from prognosa_models.stats.inference import LEVEL
 
 _UNKNOWN = dict.fromkeys(("estimate", "lower", "upper", "p"), np.nan)
 

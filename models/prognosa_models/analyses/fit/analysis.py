@@ -46,15 +46,16 @@ class Fit(Analysis):
             tables["tests"] = _tests(fitting)
         # The score test holds only at the maximum of the likelihood, and is moot once effects may vary.
         if isinstance(cohort.likelihood, CoxLikelihood) and not (fitting.penalised or fitting.firth or fitting.varying):
-            spans = [
-                fitting.whitened.span(columns) for columns in (*(b.columns for b in model.design.blocks), slice(None))
-            ]
-            tests = proportional_hazards_tests(
-                cohort.likelihood, fitting.whitened.z, fitting.solution, spans, part(progress, 0.85, 1)
-            )
-            names = [*(block.id for block in model.design.blocks), "global"]
-            tables["proportional_hazards"] = Numbers.of_rows([*zip(names, map(test_row, tests), strict=True)])
+            tables["proportional_hazards"] = proportional_hazards(fitting, part(progress, 0.85, 1))
         return Result(FitFacts.of(development), tables)
+
+
+def proportional_hazards(fitting: Fitting, progress: Progress) -> Numbers:
+    likelihood, blocks = fitting.cohort.likelihood, fitting.cohort.design.blocks
+    assert isinstance(likelihood, CoxLikelihood)
+    spans = [fitting.whitened.span(columns) for columns in (*(block.columns for block in blocks), slice(None))]
+    tests = proportional_hazards_tests(likelihood, fitting.whitened.z, fitting.solution, spans, progress)
+    return Numbers.of_rows([*zip([*(block.id for block in blocks), "global"], map(test_row, tests), strict=True)])
 
 
 def test_row(test: ChiSquare, prefix: str = "") -> dict[str, float]:

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from prognosa_models.analyses.base import Result
+from prognosa_models.analyses.base import Numbers, Result
 from prognosa_models.analyses.fit.choices import removed
 from prognosa_models.analyses.fit.facts import FitFacts
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Paragraph
 from prognosa_models.messages import Remedy, Text, msg, plural
-from prognosa_models.modelling.recipe import METHODS, PENALISED, CoxRecipe
+from prognosa_models.modelling.design import Design
+from prognosa_models.modelling.recipe import METHODS, PENALISED, CoxRecipe, Recipe
+from prognosa_models.stats.inference import LEVEL
 
 FEW_EVENTS_PER_PARAMETER = 10
 _HIGH_INFLATION = 20
-_LEVEL = 0.05
 
 
 def size_ratio(kind: str, size: int, parameters: int) -> Text:
@@ -56,9 +57,9 @@ def reading(result: Result[FitFacts]) -> Iterator[Block]:
         return [facts.design.blocks[at].title for at in blocks]
 
     terms = len(facts.design.terms)
-    if associated := titles(flagged("tests", "p", _LEVEL)):
+    if associated := titles(flagged("tests", "p", LEVEL)):
         yield Paragraph(msg("Associated with the outcome, given the others (P < 0.05): {names}.", names=associated))
-    if curved := titles([at for at in flagged("tests", "nonlinear_p", _LEVEL) if at < terms]):
+    if curved := titles([at for at in flagged("tests", "nonlinear_p", LEVEL) if at < terms]):
         yield Paragraph(msg("Evidence of a non-linear effect (P < 0.05): {names}.", names=curved))
     if dropped:
         text = msg(
@@ -78,21 +79,28 @@ def reading(result: Result[FitFacts]) -> Iterator[Block]:
             "These predictors are so closely related that their separate effects are unstable: {names}.", names=related
         )
         yield Paragraph(text, "warning")
-    if varying := flagged("proportional_hazards", "p", _LEVEL):
+    if varying := flagged("proportional_hazards", "p", LEVEL):
         text = msg(
             "The effect may change over time (proportional-hazards test, P < 0.05) for: {names}. Read those hazard "
             "ratios as averages over follow-up.",
             names=titles(varying),
         )
         yield Paragraph(text, "warning")
-        recipe, names = facts.recipe, tuple(facts.design.terms[at].variable for at in varying if at < terms)
-        if (
-            names
-            and recipe.method == "likelihood"
-            and not (recipe.shrinkage or recipe.robust or "forms" in result.tables)
-        ):
+        if names := remediable(facts.recipe, facts.design, result.tables["proportional_hazards"]):
             yield Remedy(msg("Let these effects change over time"), {"time_varying": names})
             yield Paragraph(msg("Such a model has no nomogram, and takes longer to validate."), "muted")
+
+
+def remediable(recipe: Recipe, design: Design, tests: Numbers) -> tuple[str, ...]:
+    """The predictors that fail the test of proportional hazards, if this recipe can let them change over time."""
+    if (
+        recipe.method != "likelihood"
+        or recipe.shrinkage
+        or recipe.robust
+        or any(t.form == "auto" for t in recipe.terms)
+    ):
+        return ()
+    return tuple(term.variable for term, p in zip(design.terms, tests.columns["p"], strict=False) if p < LEVEL)
 
 
 def _choices(result: Result[FitFacts]) -> Iterator[Paragraph]:

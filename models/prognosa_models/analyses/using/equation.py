@@ -1,11 +1,12 @@
 """The model written out in full, so that a reader can work out a prediction by hand."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 
 from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
+from prognosa_models.analyses.using.common import PredictingModel
 from prognosa_models.analyses.using.horizons import Horizons, settled_horizons
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
@@ -13,7 +14,7 @@ from prognosa_models.messages import Text, msg
 from prognosa_models.modelling.design import Design
 from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
 from prognosa_models.modelling.outcome import Outcome
-from prognosa_models.options import Options, Shown
+from prognosa_models.options import Options
 from prognosa_models.progress import Progress
 
 
@@ -32,7 +33,7 @@ class Equation(Analysis):
     menu = "use"
 
     kind: Literal["equation"] = "equation"
-    model: Annotated[str, Shown(msg("Model"), msg("The model that makes the predictions."), picks="model")]
+    model: PredictingModel
     horizons: Horizons = ()
 
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
@@ -102,9 +103,7 @@ def _baseline_tables(model: FittedModel, baseline: Baseline, horizons: Sequence[
         }
         return {"baseline_survival": Numbers(survival, model.strata.levels if model.strata else ["all"])}
     # The printed columns are not centred, so what centring takes off their products with time goes into the baseline.
-    steps = np.flatnonzero(
-        np.isfinite(baseline.time) & (np.arange(len(baseline.time)) <= baseline.slots(max(horizons))[baseline.stratum])
-    )
+    steps = baseline.steps_to(max(horizons))
     fixed, times = len(model.centre), baseline.time[steps]
     shift = model.design.at_time(model.centre[None], times)[:, fixed:] @ model.coefficients[fixed:]
     hazard = (baseline.cumulative_hazard[steps] - baseline.cumulative_hazard[steps - 1]) * np.exp(-shift)

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
 from prognosa_models.document.axes import round_values
@@ -33,7 +32,7 @@ def settled_horizons(model: FittedModel, wanted: tuple[float, ...]) -> tuple[flo
         raise InputError("Give six horizons at most.").about("horizons")
     if wanted or not isinstance(model.baseline, Baseline):
         return tuple(sorted(set(wanted)))
-    first, longest = model.baseline.time[np.isfinite(model.baseline.time)].min(), model.baseline.longest.max()
+    first, longest = model.baseline.first_event, model.baseline.longest.max()
     for times in (_ONE_THREE_AND_FIVE_YEARS.get(model.outcome.time_unit, ()), round_values(0, longest or 1, 4)):
         if within := tuple(float(time) for time in times if time and first <= time <= longest):
             return within

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import pairwise, product
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 
 from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
+from prognosa_models.analyses.using.common import PredictingModel
 from prognosa_models.analyses.using.horizons import Horizons, settled_horizons
 from prognosa_models.analyses.using.nomogram_document import NomogramFacts, Scale, nomogram_document
 from prognosa_models.document.axes import round_values
@@ -16,7 +17,6 @@ from prognosa_models.modelling.design import Design
 from prognosa_models.modelling.effects import curve_values, plotted_range, telling_values
 from prognosa_models.modelling.fitted import Baseline, FittedModel
 from prognosa_models.modelling.fitting import Fitting
-from prognosa_models.options import Shown
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
 
@@ -33,7 +33,7 @@ class Nomogram(Analysis):
     present = staticmethod(nomogram_document)
 
     kind: Literal["nomogram"] = "nomogram"
-    model: Annotated[str, Shown(msg("Model"), msg("The model that makes the predictions."), picks="model")]
+    model: PredictingModel
     horizons: Horizons = ()
 
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:

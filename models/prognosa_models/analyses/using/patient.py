@@ -1,12 +1,13 @@
 """One patient's prediction."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
 from prognosa_models.analyses.effect_views import prediction_name
+from prognosa_models.analyses.using.common import PredictingModel
 from prognosa_models.analyses.using.predict import Horizon
 from prognosa_models.data.dataset import Column, Dataset, number_text
 from prognosa_models.data.spelling import parse_number
@@ -20,7 +21,7 @@ from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.prediction import predict, read_patients
 from prognosa_models.modelling.terms import FixedTerm
-from prognosa_models.options import Options, Shown
+from prognosa_models.options import Options
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.inference import critical_value
 
@@ -47,7 +48,7 @@ class Patient(Analysis):
     menu = "use"
 
     kind: Literal["patient"] = "patient"
-    model: Annotated[str, Shown(msg("Model"), msg("The model that makes the predictions."), picks="model")]
+    model: PredictingModel
     horizon: Horizon = None
     values: dict[str, str] = Field(default_factory=dict)
 

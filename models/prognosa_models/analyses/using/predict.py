@@ -7,6 +7,7 @@ from pydantic import Field
 
 from prognosa_models.analyses.base import Analysis, Context, Inputs, Numbers, Result
 from prognosa_models.analyses.effect_views import prediction_name
+from prognosa_models.analyses.using.common import PredictingModel
 from prognosa_models.document import formats as f
 from prognosa_models.document.axes import linear_axis, share_axis
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
@@ -38,7 +39,7 @@ class Predict(Analysis):
     menu = "use"
 
     kind: Literal["predict"] = "predict"
-    model: Annotated[str, Shown(msg("Model"), msg("The model that makes the predictions."), picks="model")]
+    model: PredictingModel
     data: Annotated[
         str, Shown(msg("Data"), msg("The patients to score. They need the model's predictors."), picks="data")
     ]
@@ -110,7 +111,7 @@ class Predict(Analysis):
         counts, edges = np.histogram(known, 25, None if outcome.kind == "linear" else (0, 1 if top > 0.5 else top))
         tables = {
             "predictions": Numbers(dict(zip(names, values, strict=True)), labels=labels),
-            "summary": Numbers.of([*summary], value=[*summary.values()]),
+            "summary": Numbers.of_values(summary),
             "histogram": Numbers.of(left=edges[:-1], right=edges[1:], count=counts),
         }
         beyond = tuple(title for title, flags in scored.outside.items() if flags.any())

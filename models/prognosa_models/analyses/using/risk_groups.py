@@ -12,6 +12,7 @@ from prognosa_models.analyses.cohort.kaplan_meier import KaplanMeier
 from prognosa_models.analyses.cohort.selection import group_id
 from prognosa_models.analyses.cohort.survival_document import SurvivalFacts, survival_document
 from prognosa_models.analyses.effect_views import prediction_name
+from prognosa_models.analyses.using.common import PredictingModel
 from prognosa_models.analyses.using.predict import Horizon
 from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.data.groups import group_codes, group_labels
@@ -42,7 +43,7 @@ class RiskGroups(Analysis):
     kinds = ("cox",)
 
     kind: Literal["risk_groups"] = "risk_groups"
-    model: Annotated[str, Shown(msg("Model"), msg("The model that makes the predictions."), picks="model")]
+    model: PredictingModel
     data: Annotated[
         str,
         Shown(msg("Data"), msg("The patients to group. They need the model's predictors and outcome."), picks="data"),

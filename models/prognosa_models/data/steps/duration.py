@@ -6,17 +6,11 @@ import numpy as np
 
 from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.data.steps.base import Context, Derivation, Derived, row_numbers
+from prognosa_models.data.time_units import TIME_UNITS, TimeUnit
 from prognosa_models.messages import InputError, msg, plural
 from prognosa_models.options import Shown
 
 _DAYS = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
-_UNITS = {
-    "hours": msg("hours"),
-    "days": msg("days"),
-    "weeks": msg("weeks"),
-    "months": msg("months"),
-    "years": msg("years"),
-}
 
 
 class Duration(Derivation):
@@ -49,11 +43,11 @@ class Duration(Derivation):
         ),
     ] = ()
     unit: Annotated[
-        Literal["hours", "days", "weeks", "months", "years"],
+        TimeUnit,
         Shown(
             msg("Unit"),
             msg("A year is 365.25 days and a month a twelfth of that; only hours use the time of day."),
-            _UNITS,
+            TIME_UNITS,
         ),
     ] = "days"
     event_name: Annotated[
@@ -146,7 +140,7 @@ class Duration(Derivation):
         description = msg(
             "{name}: {unit} from {start} to {stops}",
             name=self.name,
-            unit=_UNITS[self.unit],
+            unit=TIME_UNITS[self.unit],
             start=self.start,
             stops=msg("the earliest of {names}", names=stops) if len(stops) > 1 else self.end,
         )
