@@ -1,3 +1,3 @@
 """Data, statistics, analyses and projects: everything that works without a window."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -1,10 +1,12 @@
 """Write a file whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,10 +29,52 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         temporary.replace(path)
     except OSError as error:
         raise InputError(
-            "“{name}” could not be saved: {cause}. Any earlier file is unchanged. Try another folder.",
+            "“{name}” could not be saved: {cause}. Any earlier file is unchanged. Close it if another program has it "
+            "open, or try another folder.",
             name=path.name,
             cause=error.strerror,
         ) from None
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def write_file(path: Path, content: bytes | str) -> None:
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """None replaces its old file until all are on the disk, and the first goes first: if another program has that one
+    open, nothing changes."""
+    with ExitStack() as stack:
+        for path, content in reversed([*files.items()]):
+            file = stack.enter_context(replacing(path))
+            file.write(content)
+            file.flush()
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            "The folder “{name}” could not be made: {cause}.", name=str(path), cause=error.strerror
+        ) from None
+
+
+def free_path(wanted: Path) -> Path:
+    """With a number added if there is such a file already."""
+    paths = (
+        wanted.with_name(f"{wanted.name} {n}" if wanted.is_dir() else f"{wanted.stem} {n}{wanted.suffix}")
+        if n > 1
+        else wanted
+        for n in count(1)
+    )
+    return next(path for path in paths if not path.exists())
+
+
+def file_name(name: str) -> str:
+    """A user's name as one that every system takes for a file, and for nothing else."""
+    plain = re.sub(r'[\x00-\x1f<>:"/\\|?*.]+', "_", name).strip()[:80]
+    return plain + "_" * bool(re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d)?", plain))

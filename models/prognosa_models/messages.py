@@ -8,6 +8,7 @@ stays as it is.
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from numbers import Integral, Real
@@ -23,6 +24,7 @@ _PLACEHOLDER = re.compile(r"( ?)\{(\w+)\}( ?)")
 _CHINESE = re.compile("[\u3000-\u9fff\uff00-\uffef]{2}")
 
 _current: Language = "en"
+_spoken: ContextVar[Language | None] = ContextVar("language", default=None)
 
 
 def set_language(language: Language) -> None:
@@ -31,7 +33,17 @@ def set_language(language: Language) -> None:
 
 
 def current_language() -> Language:
-    return _current
+    return _spoken.get() or _current
+
+
+@contextmanager
+def speaking(language: Language) -> Iterator[None]:
+    """For this thread alone, so that a report can be written in one language while the window shows another."""
+    token = _spoken.set(language)
+    try:
+        yield
+    finally:
+        _spoken.reset(token)
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,10 @@ class Message:
 
     def __str__(self) -> str:
         return render(self)
+
+
+class Every(list[object]):
+    """A list in prose, which is never cut short."""
 
 
 Text = Message | str
@@ -64,15 +80,18 @@ def tr(template: str, /, **arguments: object) -> str:
 
 
 def render(value: object, language: Language | None = None) -> str:
-    language = language or _current
+    language = language or current_language()
     if isinstance(value, Message):
         english = value.plural_template if value.plural_template and value.arguments["n"] != 1 else value.template
         template = _catalogue(language).get(value.template, english)
         arguments = {name: render(item, language) for name, item in value.arguments.items()}
         return _PLACEHOLDER.sub(lambda found: _filled(found, arguments[found[2]]), template)
     if isinstance(value, list | tuple):
-        shown = [render(item, language) for item in value[:_LONGEST_LIST]]
-        return _LIST_SEPARATOR[language].join(shown) + ("…" if len(value) > _LONGEST_LIST else "")
+        most = len(value) if isinstance(value, Every) else _LONGEST_LIST
+        shown = [render(item, language) for item in value[:most]]
+        if isinstance(value, Every) and language == "en" and len(shown) > 1:
+            return f"{', '.join(shown[:-1])} and {shown[-1]}"
+        return _LIST_SEPARATOR[language].join(shown) + ("…" if len(value) > most else "")
     if isinstance(value, Integral):
         return f"{value:,}"
     if isinstance(value, Real):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from prognosa_models.messages import InputError, Message, msg
+from prognosa_models.messages import LANGUAGES, InputError, Language, Message, Text, msg
 
 
 class Options(BaseModel):
@@ -20,6 +20,14 @@ class Options(BaseModel):
     def changed(self, **changes: Any) -> Self:
         """A validated copy with some fields replaced."""
         return self.model_validate({**dict(self), **changes})
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any]) -> Self:
+        """The options, or an `InputError` about the field at fault."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise refusal_of(error) from None
 
     def applies(self, option: str, outer: "Options | None" = None) -> bool:
         """By its `Shown.when`, which may name a field of the options around these."""
@@ -48,9 +56,9 @@ class Shown:
     label: Message
     help: Message
     """One sentence."""
-    choices: Mapping[str, Message] | None = None
+    choices: Mapping[str, Text] | None = None
     """The label of each value of a `Literal` field."""
-    picks: Literal["data", "model", "analysis", "column", "level", "term", "source", "patient"] | None = None
+    picks: Literal["data", "model", "analysis", "column", "level", "term", "source", "patient", "font"] | None = None
     """The value names one of these. A source is a column or a test that a dynamic model's predictors come from."""
     of: str | None = None
     """The sibling field that names the data set or model whose columns or terms, or the column whose levels, are
@@ -72,6 +80,15 @@ class Shown:
 RESAMPLES = Shown(msg("Resamples"), msg("At least 500 are recommended. More make the result depend less on the seed."))
 SEED = Shown(msg("Seed"), msg("The same seed always gives the same result. Report it in your paper."))
 Seed = Annotated[int, Field(ge=0, le=2**31 - 1), SEED]
+Written = Annotated[
+    Language | None,
+    Shown(
+        msg("Language"),
+        msg("Whatever that of the window. Your own names and labels stay as they are."),
+        {str(code): name for code, name in LANGUAGES.items()},
+        none=msg("As the program"),
+    ),
+]
 
 
 def _share(typed: object) -> object:

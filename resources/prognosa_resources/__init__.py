@@ -5,6 +5,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent
 EXAMPLES = ROOT / "examples"
 ICONS = ROOT / "icons"
+PAGES = ROOT / "pages"
 TRANSLATIONS = ROOT / "translations"
 FONT = ROOT / "fonts" / "NotoSansSC-Regular.ttf"
 FONT_FAMILY = "Noto Sans SC"

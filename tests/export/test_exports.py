@@ -3,24 +3,16 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from prognosa_models.analyses.base import Numbers, Result
 from prognosa_models.analyses.fit.analysis import Fit
 from prognosa_models.document import formats
-from prognosa_models.document.axes import linear_axis, ratio_axis
 from prognosa_models.document.blocks import Document, Table
-from prognosa_models.document.figures import Band, Figure, Label, Line, Panel, Points, Rectangles
-from prognosa_models.export.figures import save_figure
 from prognosa_models.export.results_file import write_results
 from prognosa_models.export.tables import clipboard_contents, save_csv
 
 NAMES = ["<script>", "=1+1", "$x$", "a&b", "{0}", "-2+A1", "年龄（岁）"]
 TABLE = Table.of("t", "<b>", ["name", "value"], [[name, "-0.52 (-0.91 to -0.13)"] for name in NAMES])
-MARKS = (Band([1, 9], [0.5, 1], [2, 4]), Line([1, 9], [1, 2], label="$x$"), Points(5, 1), Rectangles(1, 2, 0.3, 0.4))
-FIGURE = Figure(
-    "f", "", (Panel(linear_axis(0, 10, "年龄（岁）"), ratio_axis(0.3, 4, r"$\bad$"), (*MARKS, Label(5, 3, "组"))),)
-)
 
 
 def test_names_stay_text_on_the_clipboard_and_in_csv(tmp_path):
@@ -30,25 +22,8 @@ def test_names_stay_text_on_the_clipboard_and_in_csv(tmp_path):
     saved = list(csv.reader((tmp_path / "t.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert saved == list(csv.reader(text.splitlines(), delimiter="\t"))
     assert [row[0] for row in saved[1:]] == ["<script>", "'=1+1", "$x$", "a&b", "{0}", "'-2+A1", "年龄（岁）"]
+    assert ">=1+1<" in html and clipboard_contents(Table.of("t", "", ["a"], [["++"], ["-"]]))[0] == "a\n++\n-\n"
     assert saved[1][1] == "-0.52 (-0.91 to -0.13)"
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("suffix", ["png", "tif"])
-def test_raster_figures_are_fit_for_print(tmp_path, suffix):
-    save_figure(FIGURE, path := tmp_path / f"图.{suffix}")
-    with Image.open(path) as image:
-        assert image.mode == "RGB" and round(image.info["dpi"][0]) == 600
-        assert image.width == pytest.approx(180 / 25.4 * 600, abs=1)
-        assert suffix == "png" or image.info["compression"] == "tiff_lzw"
-        assert (np.array(image) == (0, 0x72, 0xB2)).all(axis=2).sum() > 10_000
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("suffix", "sign"), [("pdf", b"FontFile2"), ("svg", b"NotoSansSC")])
-def test_vector_figures_carry_their_font(tmp_path, suffix, sign):
-    save_figure(FIGURE, path := tmp_path / f"figure.{suffix}")
-    assert sign in path.read_bytes()
 
 
 def test_results_keep_full_precision_and_every_row(tmp_path, monkeypatch):

@@ -7,9 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from prognosa_models.modelling.model_file import VERSION, open_model
 from prognosa_models.progress import silent
 from prognosa_models.project.archive import FORMAT, open_project
 from prognosa_models.project.runner import Runner
+from prognosa_resources import EXAMPLES
+from tests.plans import read_columns, result
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))
@@ -34,10 +37,19 @@ def test_the_saved_data_steps_and_recipes_give_the_saved_coefficients(path):
     project = open_project(path)
     runner = Runner(project)
     fits = [name for name, analysis in project.plan.analysis.items() if analysis.kind == "fit"]
-    assert len(fits) == len(project.plan.model) > 0
+    assert len(fits) == sum(not recipe.file for recipe in project.plan.model.values()) > 0
     for name in fits:
         then, now = (
             stored.result.tables["coefficients"] for stored in (project.results[name], runner.run(name, silent))
         )
         assert list(now.ids) == list(then.ids)
         np.testing.assert_allclose(now.columns["estimate"], then.columns["estimate"], rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_saved_model_file_gives_the_risks_that_it_gave(version):
+    saved, new = Path(__file__).parent / "saved", read_columns(EXAMPLES / "gbsg_validation.csv")
+    now = result({"kind": "predict", "data": "new", "horizon": 3}, open_model(saved / f"model-{version}.json"), new=new)
+    then = open_project(saved / "format-3.prognosa").results["risks"].result
+    for name, values in then.tables["predictions"].columns.items():
+        np.testing.assert_allclose(now.tables["predictions"].columns[name], values, rtol=1e-10)

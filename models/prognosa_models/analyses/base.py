@@ -1,6 +1,6 @@
 """What every analysis is: options that `compute` raw numbers, which it can `present` as a document."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
@@ -10,8 +10,6 @@ from numpy.typing import ArrayLike
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.data.matching import Match
 from prognosa_models.data.preparing import DataSpec
-from prognosa_models.data.steps import Step
-from prognosa_models.data.steps.base import Derivation
 from prognosa_models.document.blocks import Document
 from prognosa_models.messages import Message, Text
 from prognosa_models.modelling.cohort import Cohort
@@ -20,11 +18,12 @@ from prognosa_models.modelling.dynamic.development import DynamicDevelopment
 from prognosa_models.modelling.dynamic.history import History
 from prognosa_models.modelling.dynamic.recipe import DynamicRecipe
 from prognosa_models.modelling.kinds import AnyRecipe
+from prognosa_models.modelling.portable import Portable
 from prognosa_models.options import Options, shown_fields
 from prognosa_models.progress import Progress
 from prognosa_models.stats.arrays import Floats
 
-Menu = Literal["plan", "describe", "fit", "examine", "validate", "compare", "use"]
+Menu = Literal["plan", "describe", "fit", "examine", "validate", "compare", "use", "share"]
 HORIZONS = ("horizon", "horizons", "other_horizons")
 F = TypeVar("F", bound=Options)
 
@@ -96,16 +95,13 @@ class Inputs(Protocol):
 
     def dynamic(self, model: str, progress: Progress) -> DynamicDevelopment: ...
 
-    def made_from(self, recipe: DynamicRecipe, progress: Progress) -> Iterator[tuple[Dataset, str, list[Derivation]]]:
-        """For each column that its predictors come from: the table, the name, and any steps that derive it."""
-
     def cohort(self, model: str, progress: Progress) -> Cohort:
         """Without fitting anything."""
 
     def development(self, model: str, progress: Progress) -> Development: ...
 
-    def derivations(self, model: str, progress: Progress) -> tuple[list[str], tuple[Step, ...]]:
-        """The columns that the model predicts from, and the steps that made any of them in development."""
+    def portable(self, model: str, progress: Progress) -> Portable:
+        """All that there is of a model from a file, and enough of any model for predicting."""
 
     def dataset_for(self, model: str, data: str, progress: Progress, matches: Sequence[Match] = ()) -> Dataset:
         """A data set under the model's names and levels, with its derived predictors added."""
@@ -139,6 +135,8 @@ class Analysis(Options):
     """Of the models that it is for."""
     names_inputs: ClassVar[bool] = False
     """Whether its result shows the names of its models, and so is outdated when one is renamed."""
+    travels: ClassVar[bool] = False
+    """Whether it can do without its model's own patients, and so takes a model from a file."""
     kind: str
 
     @classmethod
@@ -151,12 +149,15 @@ class Analysis(Options):
         """The values that a new form starts with: whatever the context, or its model, has under the same name."""
         own = dict(context.recipe) if context.recipe and context.recipe.data == context.data else {}
         known = {**own, "data": context.data, "model": context.model}
-        return {name: known[name] for name in shown_fields(cls) if known.get(name) is not None}
+        return {name: known[name] for name in shown_fields(cls) if known.get(name) not in (None, "")}
 
     @classmethod
     def available(cls, context: Context) -> bool:
         recipe = context.recipe
-        return bool(recipe and recipe.terms and recipe.kind in cls.kinds) if cls.of_model() else bool(context.data)
+        if not cls.of_model():
+            return bool(context.data)
+        usable = recipe and recipe.terms and recipe.kind in cls.kinds and (cls.travels or not recipe.file)
+        return bool(usable and (context.data or "data" not in cls.model_fields))
 
     @classmethod
     def subject(cls, value: Callable[[str], Any], models: Mapping[str, AnyRecipe]) -> AnyRecipe | None:

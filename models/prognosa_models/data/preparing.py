@@ -106,7 +106,7 @@ def _without_codes(column: Column, codes: tuple[str, ...], progress: Progress) -
     return replace(column, values=blanked.values, levels=blanked.levels)
 
 
-def steps_for(spec: DataSpec, dataset: Dataset, names: Iterable[str]) -> tuple[Step, ...]:
+def steps_for(spec: DataSpec, dataset: Dataset, names: Iterable[str]) -> tuple[Derivation, ...]:
     """The steps that derive these columns, with the constants learnt from `dataset` written in.
 
     Exclusions, joins and reshaping are not among them: they describe one cohort and its files, not a predictor.
@@ -123,7 +123,7 @@ def steps_for(spec: DataSpec, dataset: Dataset, names: Iterable[str]) -> tuple[S
                 if name in spec.variables
             }
             steps.append(cast(Derivation, outcome.learnt or step).changed(variables={**step.variables, **settings}))
-    return cast(tuple[Step, ...], tuple(reversed(steps)))
+    return tuple(reversed(steps))
 
 
 def replay(

@@ -1,6 +1,7 @@
 """Axes with round ticks, chosen here so that the screen and the exported file agree."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,21 +23,28 @@ def linear_axis(
     if not high > low:
         low, high = low - 0.5, high + 0.5
     low, high = low - margin * (high - low), high + margin * (high - low)
-    return Axis(low, high, label, tuple((value, style(value)) for value in round_values(low, high, most)))
+    return Axis(low, high, label, tuple((value, style(value)) for value in round_values(low, high, most)), style=style)
 
 
 def share_axis(low: float, high: float, label: Text, margin: float = 0.02) -> Axis:
     """For values from 0 to 1, shown as percentages."""
-    return linear_axis(low, high, label, lambda share: f"{formats.plain(100 * share)}%", margin)
+    return replace(linear_axis(low, high, label, lambda share: f"{formats.plain(100 * share)}%", margin), percent=True)
 
 
 def ratio_axis(low: float, high: float, label: Text) -> Axis:
     """Logarithmic, and always taking in 1."""
     low, high = max(min(low, 0.95), 1e-6), min(max(high, 1.05), 1e6)
     margin = (high / low) ** 0.05
-    low, high = low / margin, high * margin
+    return log_axis(low / margin, high * margin, label)
+
+
+def log_axis(low: float, high: float, label: Text) -> Axis:
     powers = 10.0 ** np.arange(-7, 8)
     ladders = [np.outer(powers, rungs).ravel() for rungs in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))]
     options = [[v for v in ladder if low <= v <= high] for ladder in (*ladders, powers[1::2], powers[1::3])]
-    values = round_values(low, high, 5) if high / low < 3 else next(found for found in options if len(found) <= 7)
-    return Axis(low, high, label, tuple((value, formats.plain(value)) for value in values), log=True)
+    values = (
+        round_values(low, high, 5) if high / low < 3 else next((found for found in options if len(found) <= 7), [1.0])
+    )
+    return Axis(
+        low, high, label, tuple((value, formats.plain(value)) for value in values), log=True, style=formats.plain
+    )

@@ -57,10 +57,23 @@ class Table:
         )
 
 
-Block = Paragraph | Heading | Table | Figure | Remedy
+@dataclass(frozen=True, eq=False)
+class Attachment:
+    """A file that is the point of a result."""
+
+    title: Text
+    suffix: str
+    content: Callable[[], str]
+
+
+Block = Paragraph | Heading | Table | Figure | Remedy | Attachment
 
 
 @dataclass(frozen=True)
 class Document:
     title: Text
     blocks: tuple[Block, ...]
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for block in self.blocks if isinstance(block, Figure)]

@@ -6,11 +6,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from prognosa_models.document.formats import Format
 from prognosa_models.messages import Text
 from prognosa_models.stats.arrays import Floats
 
 Colour = int | Literal["ink", "muted", "faint"]
-"""A position in the palette, or a grey that follows the theme."""
+"""A position in the figure's palette, or a grey that follows the theme."""
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8a7b00", "#7f7f7f")
@@ -86,6 +87,9 @@ class Axis:
     ticks: Ticks = ()
     log: bool = False
     line: bool = True
+    style: Format | None = None
+    """How a tick is written. Only an axis that has one can be given another range."""
+    percent: bool = False
 
     def place(self, values: ArrayLike) -> Floats:
         """Positions from 0 to 1 along the axis. Renderers draw these, so neither needs a log mode of its own."""
@@ -113,6 +117,8 @@ class Panel:
     title: Text = ""
     right: Ticks = ()
     """Labels down the right side, at values of y."""
+    least_width: float = 0
+    """What its drawing needs beyond room for its labels, as a multiple of the size of the font."""
 
 
 @dataclass(frozen=True)
@@ -124,8 +130,27 @@ class Figure:
     notes: tuple[Text, ...] = ()
     narrow: bool = False
     """One journal column wide instead of two."""
+    palette: tuple[str, ...] = PALETTE
+    lettered: bool = False
 
     @property
     def legend(self) -> tuple[Line, ...]:
         lines = (mark for panel in self.panels for mark in panel.marks if isinstance(mark, Line) and mark.label)
         return tuple({str(line.label): line for line in lines}.values())
+
+    @property
+    def colours(self) -> list[int]:
+        """The positions in the palette that it uses."""
+        used = (mark.colour for panel in self.panels for mark in panel.marks)
+        return sorted({colour % len(self.palette) for colour in used if isinstance(colour, int)})
+
+
+@dataclass(frozen=True)
+class Plate:
+    """What is printed as one figure: a figure alone, or several as lettered parts."""
+
+    parts: tuple[Figure, ...]
+    columns: int = 1
+    width: float | None = None
+    height: float | None = None
+    """In millimetres. None leaves it to the figures."""

@@ -13,9 +13,10 @@ from prognosa_models.messages import InputError
 from prognosa_models.progress import Progress, silent, watched
 
 MOST_COPIED_ROWS = 100_000
-_NUMBER = re.compile(r"-?[\d,]+(\.\d+)?(e[-+]\d+)?%?")
+NUMBER = re.compile(r"-?[\d,]+(\.\d+)?(e[-+]\d+)?%?")
 # What may follow a minus sign in our own cells: numbers and intervals, which call no function and name no cell.
 _NEGATIVE_VALUE = re.compile(r"-\d([\d\s.,%()（）～–-]|e[-+]\d|\bto\b)*")
+_AS_TEXT = 'mso-number-format:"\\@";'
 
 
 def _rows(table: Table, progress: Progress) -> Iterator[list[str]]:
@@ -25,7 +26,8 @@ def _rows(table: Table, progress: Progress) -> Iterator[list[str]]:
 
 
 def _inert(cell: str) -> str:
-    formula = cell.lstrip()[:1] in ("=", "+", "-", "@") and not _NEGATIVE_VALUE.fullmatch(cell)
+    # Signs alone, such as the + and ++ of a urine test, are no formula.
+    formula = cell.lstrip()[:1] in ("=", "+", "-", "@") and cell.strip("+-") and not _NEGATIVE_VALUE.fullmatch(cell)
     return f"'{cell}" if formula else cell
 
 
@@ -45,14 +47,15 @@ def clipboard_contents(table: Table, progress: Progress = silent) -> tuple[str, 
         for column, cell in enumerate(row):
             words = column < table.text_columns
             # Excel would turn 1-2 into a date and 000123 into 123, and run a formula.
-            literal = 'mso-number-format:"\\@";' if words or not _NUMBER.fullmatch(cell) else ""
+            literal = _AS_TEXT if words or not NUMBER.fullmatch(cell) else ""
             style = f"{rules}{literal}padding:2pt 6pt;text-align:{'left' if words else 'right'}"
-            cells.append(f"<{tag} style='{style}'>{escape(_inert(cell))}</{tag}>")
+            cells.append(f"<{tag} style='{style}'>{escape(cell)}</{tag}>")
         lines.append(f"<tr>{''.join(cells)}</tr>")
-    title, notes = escape(_inert(str(table.title))), escape(_inert(" ".join(map(str, table.notes))))
+    title, notes = escape(str(table.title)), escape(" ".join(map(str, table.notes)))
     html = (
-        f'<html><head><meta charset="utf-8"></head><body><p><b>{title}</b></p>'
-        f'<table style="border-collapse:collapse">{"".join(lines)}</table><p><small>{notes}</small></p></body></html>'
+        f"<html><head><meta charset=\"utf-8\"></head><body><p style='{_AS_TEXT}'><b>{title}</b></p>"
+        f'<table style="border-collapse:collapse">{"".join(lines)}</table>'
+        f"<p style='{_AS_TEXT}'><small>{notes}</small></p></body></html>"
     )
     return text.getvalue(), html
 

@@ -23,6 +23,10 @@ class Baseline:
     cumulative_hazard: Floats
     longest: Floats
     """The longest follow-up in each stratum. Beyond it the hazard is unknown."""
+    variance: Floats | None = None
+    """Of the cumulative hazard, were the coefficients known. Only `predict` needs this and the next."""
+    drift: Floats | None = None
+    """The mean row of those at risk, summed over the hazard, times the covariance root."""
 
     @property
     def first_event(self) -> float:
@@ -31,6 +35,14 @@ class Baseline:
     def steps_to(self, horizon: float) -> Indices:
         """Every stratum's steps up to the horizon."""
         return np.flatnonzero(np.isfinite(self.time) & (np.arange(len(self.time)) <= self.slots(horizon)[self.stratum]))
+
+    def gained(self, first: Indices, last: Indices) -> tuple[Floats, Floats, Floats]:
+        """The hazard, its variance and the drift, after some slots up to others."""
+        assert self.variance is not None and self.drift is not None
+        hazard, variance, drift = (
+            each[last] - each[first] for each in (self.cumulative_hazard, self.variance, self.drift)
+        )
+        return hazard, variance, drift
 
     def ended_before(self, horizon: float) -> Flags:
         """The strata in which nobody was followed up to the horizon."""

@@ -147,6 +147,21 @@ class Fitting:
             self._baseline(),
         )
 
+    @cached_property
+    def predictor(self) -> FittedModel:
+        """The model, with what the limits of its predictions need."""
+        if isinstance(baseline := self.model.baseline, Intercept):
+            return self.model
+        variance, drift = self._summed(self.hazard.variance), self._summed(self.hazard.mean_x @ self.root)
+        return replace(self.model, baseline=replace(baseline, variance=variance, drift=drift))
+
+    def _summed(self, part_of_hazard: Floats) -> Floats:
+        if not self.varying:
+            return part_of_hazard
+        sets, running = self.cohort.follow_up.risk_sets, np.cumsum(part_of_hazard, axis=0)
+        summed: Floats = running - running[sets.opens][sets.stratum]
+        return summed
+
     def _baseline(self) -> Baseline | Intercept:
         cohort, likelihood = self.cohort, self.cohort.likelihood
         if isinstance(likelihood, LogisticLikelihood):
@@ -158,11 +173,7 @@ class Fitting:
                 cohort.response.mean() + cohort.scale * self._glm_rows[0], cohort.scale * self.root[-1], sd
             )
         follow_up, sets = cohort.follow_up, cohort.follow_up.risk_sets
-        if self.varying:
-            running = np.cumsum(self.hazard.cumulative)
-            cumulative = running - running[sets.opens][sets.stratum]
-        else:
-            cumulative = likelihood.cumulative_hazard(self.eta)
+        cumulative = self._summed(self.hazard.cumulative) if self.varying else likelihood.cumulative_hazard(self.eta)
         return Baseline(sets.time, sets.stratum, cumulative, follow_up.time[np.diff(follow_up.stratum, append=-1) != 0])
 
 

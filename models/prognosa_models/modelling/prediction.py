@@ -8,7 +8,6 @@ import numpy as np
 from prognosa_models.data.dataset import Dataset, level_key
 from prognosa_models.messages import InputError
 from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
-from prognosa_models.modelling.fitting import Fitting
 from prognosa_models.modelling.outcome import check_horizon
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.progress import Progress, silent
@@ -92,13 +91,13 @@ def check_model_horizon(model: FittedModel, horizon: float | None) -> None:
         check_horizon(horizon, baseline.first_event, baseline.longest.max(), model.outcome)
 
 
-def predict(fitting: Fitting, patients: Patients, horizon: float | None, progress: Progress = silent) -> Floats:
+def predict(model: FittedModel, patients: Patients, horizon: float | None, progress: Progress = silent) -> Floats:
     """Three rows: the risk (by the horizon, for a Cox model) or the mean outcome, and its 95% limits.
 
     Limits allow for the baseline as well as the coefficients, and are NaN for a penalised model. All are NaN in a
     stratum whose follow-up ends before the horizon.
     """
-    model, baseline = fitting.model, fitting.model.baseline
+    baseline = model.baseline
     check_model_horizon(model, horizon)
     found = np.empty((3, len(patients.x)))
     size = 1 + _CELLS // (
@@ -117,7 +116,7 @@ def predict(fitting: Fitting, patients: Patients, horizon: float | None, progres
         else:
             assert horizon is not None
             hazard, se = (_varying_hazard if model.design.varying else _proportional_hazard)(
-                fitting, baseline, some, horizon
+                model, baseline, some, horizon
             )
             hazard[baseline.ended_before(horizon)[some.stratum]] = np.nan
             # On the log(−log) scale. Where a stratum has had no event yet the estimate is 0, and has no interval.
@@ -128,30 +127,29 @@ def predict(fitting: Fitting, patients: Patients, horizon: float | None, progres
 
 
 def _proportional_hazard(
-    fitting: Fitting, baseline: Baseline, patients: Patients, horizon: float
+    model: FittedModel, baseline: Baseline, patients: Patients, horizon: float
 ) -> tuple[Floats, Floats]:
     """Each patient's cumulative hazard and its standard error."""
-    model, parts, slots = fitting.model, fitting.hazard, baseline.slots(horizon)
+    assert baseline.variance is not None and baseline.drift is not None
+    slots = baseline.slots(horizon)[patients.stratum]
     hazard, relative = (
-        parts.cumulative[slots][patients.stratum],
+        baseline.cumulative_hazard[slots],
         np.exp(np.minimum(patients.linear_predictor(model), LARGEST_ETA)),
     )
-    gradient = (
-        hazard[:, None] * (patients.x @ model.covariance_root) - (parts.mean_x[slots] @ fitting.root)[patients.stratum]
-    )
-    return hazard * relative, relative * np.sqrt(
-        parts.variance[slots][patients.stratum] + np.vecdot(gradient, gradient)
-    )
+    gradient = hazard[:, None] * (patients.x @ model.covariance_root) - baseline.drift[slots]
+    return hazard * relative, relative * np.sqrt(baseline.variance[slots] + np.vecdot(gradient, gradient))
 
 
-def _varying_hazard(fitting: Fitting, baseline: Baseline, patients: Patients, horizon: float) -> tuple[Floats, Floats]:
-    model, steps, design = fitting.model, fitting.hazard, fitting.model.design
-    slots = baseline.steps_to(horizon)
+def _varying_hazard(
+    model: FittedModel, baseline: Baseline, patients: Patients, horizon: float
+) -> tuple[Floats, Floats]:
+    design, slots = model.design, baseline.steps_to(horizon)
+    steps, variance, drift = baseline.gained(slots - 1, slots)
     g, u = design.time_basis(baseline.time[slots]), patients.x[:, design.varying_columns]
     fixed, over_time = np.split(model.coefficients, [len(model.centre)])
     eta = (patients.x @ fixed + patients.offset)[:, None] + u @ over_time.reshape(u.shape[1], -1) @ g.T
     relative = np.exp(np.minimum(eta, LARGEST_ETA)) * (patients.stratum[:, None] == baseline.stratum[slots])
-    hazard, with_time = relative @ steps.cumulative[slots], relative @ (steps.cumulative[slots, None] * g)
+    hazard, with_time = relative @ steps, relative @ (steps[:, None] * g)
     own = np.hstack([patients.x * hazard[:, None], products(u, with_time)])
-    gradient = own @ model.covariance_root - relative @ steps.mean_x[slots] @ fitting.root
-    return hazard, np.sqrt(relative**2 @ steps.variance[slots] + np.vecdot(gradient, gradient))
+    gradient = own @ model.covariance_root - relative @ drift
+    return hazard, np.sqrt(relative**2 @ variance + np.vecdot(gradient, gradient))

@@ -52,6 +52,8 @@ class Predictors(Options):
     """What every kind of model has."""
 
     data: Annotated[str, Shown(msg("Data"), msg("The data set that the model is fitted to."), picks="data")]
+    file: Annotated[str, Field(repr=False)] = ""
+    """The text of the model file that it came from. Such a model has no data, and is never fitted again."""
     terms: tuple[Term, ...] = ()
     interactions: Annotated[
         tuple[Interaction, ...],
@@ -63,6 +65,8 @@ class Predictors(Options):
 
     @model_validator(mode="after")
     def _check_terms(self) -> Self:
+        if bool(self.data) == bool(self.file):
+            raise InputError("A model needs either a data set or a model file.").about("data")
         names = [term.variable for term in self.terms]
         if repeated := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
             raise InputError("“{name}” is listed twice as a predictor.", name=repeated[0])

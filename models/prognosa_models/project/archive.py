@@ -20,7 +20,7 @@ from prognosa_models.project.plan import Item, Plan
 from prognosa_models.project.project import Project, Stored
 
 SUFFIX = ".prognosa"
-FORMAT = 2
+FORMAT = 3
 _MANIFEST = "project.json"
 _DTYPES = ("<f8", "<i4", "|u1")
 _CHUNK = 1 << 20

@@ -11,7 +11,9 @@ from prognosa_models.analyses.registry import AnyAnalysis
 from prognosa_models.data.preparing import DataSpec
 from prognosa_models.messages import InputError
 from prognosa_models.modelling.kinds import AnyRecipe
+from prognosa_models.modelling.model_file import open_model
 from prognosa_models.options import Options, explain, shown_fields
+from prognosa_models.project.presentation import Figures, Report
 
 Section = Literal["data", "model", "analysis"]
 SECTIONS: tuple[Section, ...] = get_args(Section)
@@ -31,7 +33,7 @@ def relinked(value: Any, rename: Mapping[Item, str], found: list[Item]) -> Any:
         return value
     changes: dict[str, Any] = {}
     for name, shown in shown_fields(type(value)).items():
-        if shown.picks in ("data", "model", "analysis") and (target := getattr(value, name)) is not None:
+        if shown.picks in ("data", "model", "analysis") and (target := getattr(value, name)):
             items = [Item(shown.picks, each) for each in (target if isinstance(target, tuple) else (target,))]
             names = tuple(rename.get(item, item.name) for item in items)
             found += items
@@ -44,15 +46,20 @@ class Plan(Options):
     data: dict[str, DataSpec] = Field(default_factory=dict)
     model: dict[str, Annotated[AnyRecipe, Field(discriminator="kind")]] = Field(default_factory=dict)
     analysis: dict[str, AnyAnalysis] = Field(default_factory=dict)
+    figures: Figures = Field(default_factory=Figures)
+    report: Report = Field(default_factory=Report)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for item in self.items():
-            for needed in self.needs(item):
-                if needed not in self:
-                    raise InputError(
-                        "“{name}” refers to “{missing}”, which is not defined.", name=item.name, missing=needed.name
-                    )
+        named = (
+            *((item.name, self[item]) for item in self.items()),
+            ("figures", self.figures),
+            ("report", self.report),
+        )
+        for name, options in named:
+            relinked(options, {}, needs := list[Item]())
+            if missing := [needed.name for needed in needs if needed not in self]:
+                raise InputError("“{name}” refers to “{missing}”, which is not defined.", name=name, missing=missing[0])
         for item in self.items():
             if any(needed.section == item.section for needed in self.needs(item)) and item in self.dependants(item):
                 raise InputError("“{name}” would be built from itself.", name=item.name)
@@ -114,15 +121,21 @@ def read_plan(path: Path) -> Plan:
     try:
         if path.stat().st_size > _LARGEST_PLAN:
             raise InputError("“{name}” is too large to be a plan file.", name=path.name)
-        plan = parse_plan(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError("“{name}” could not be opened: {cause}.", name=path.name, cause=error.strerror) from None
     except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             "“{name}” is not a plan file in UTF-8 TOML: {cause}.", name=path.name, cause=str(error)
         ) from None
+    folder = path.resolve().parent
+    for name, model in content["model"].items() if isinstance(content.get("model"), dict) else ():
+        if isinstance(model, dict) and "path" in model:
+            if len(model) > 1:
+                raise InputError("“{name}” comes from a model file, so it takes no option but the path.", name=name)
+            content["model"][name] = open_model(folder / str(model["path"]))
+    plan = parse_plan(content)
     for name, spec in plan.data.items():
         if not spec.path:
             raise InputError("The data set “{name}” needs a path.", name=name)
-    folder = path.resolve().parent
     return plan.changed(data={name: spec.changed(path=str(folder / spec.path)) for name, spec in plan.data.items()})

@@ -8,7 +8,10 @@ from typing import Any
 from prognosa_models import __version__
 from prognosa_models.analyses.base import Analysis, Numbers, Result
 from prognosa_models.data.source import Source
-from prognosa_models.messages import InputError
+from prognosa_models.document.blocks import Document
+from prognosa_models.document.figures import Figure
+from prognosa_models.document.styling import changed, identity
+from prognosa_models.messages import InputError, speaking
 from prognosa_models.options import Options
 from prognosa_models.project.plan import SECTIONS, Item, Plan, relinked
 
@@ -49,6 +52,28 @@ class Project:
     def with_item(self, item: Item, options: Options, source: Source | None = None) -> "Project":
         plan = self.plan.changed(**{item.section: {**getattr(self.plan, item.section), item.name: options}})
         return replace(self, plan=plan, sources={**self.sources, item.name: source} if source else self.sources)
+
+    def with_plan(self, **changes: Options) -> "Project":
+        return replace(self, plan=self.plan.changed(**changes))
+
+    def document(self, analysis: str, edited: bool = True) -> Document:
+        """Of its stored result, in the current language, with the user's changes to its figures."""
+        document = self.plan.analysis[analysis].present(self.results[analysis].result)
+        edits = {each.id: each for each in self.plan.figures.edits if each.analysis == analysis and edited}
+        identities = self.identities(analysis) if edits else {}
+        blocks = (
+            changed(block, edits[block.id], identities[block.id])
+            if isinstance(block, Figure) and block.id in edits
+            else block
+            for block in document.blocks
+        )
+        return replace(document, blocks=tuple(blocks))
+
+    def identities(self, analysis: str) -> dict[str, list[str]]:
+        """Of the panels of each of its figures."""
+        with speaking("en"):
+            figures = self.document(analysis, edited=False).figures
+        return {figure.id: [*map(identity, figure.panels)] for figure in figures}
 
     def with_result(self, stored: Stored) -> "Project":
         """Given to whichever analyses still ask for it. A late answer to a question since changed goes nowhere."""
@@ -100,5 +125,7 @@ class Project:
             }
             for section in SECTIONS
         }
-        plan = Plan.model_validate(sections)
+        left = [item.name for item in names if item.section == "analysis"]
+        shown = {name: relinked(getattr(self.plan, name).only(left), names, []) for name in ("figures", "report")}
+        plan = Plan.model_validate(sections | shown)
         return Project(plan, kept("data", self.sources), kept("analysis", self.results), self.splits)

@@ -1,29 +1,34 @@
 """Compute the items of a project, remembering the data sets and fits that several analyses share."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
 from prognosa_models.analyses.base import Analysis
 from prognosa_models.data.dataset import Dataset
-from prognosa_models.data.matching import Match, matched
-from prognosa_models.data.preparing import prepare, replay, steps_for, unused_settings
+from prognosa_models.data.matching import Match
+from prognosa_models.data.preparing import DataSpec, prepare, steps_for, unused_settings
 from prognosa_models.data.reading import read_source
-from prognosa_models.data.steps import Step
+from prognosa_models.data.source import Source
 from prognosa_models.data.steps.base import Derivation
 from prognosa_models.messages import InputError
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.development import Development, develop
 from prognosa_models.modelling.dynamic.development import DynamicDevelopment, develop_dynamic
 from prognosa_models.modelling.dynamic.history import History, read_history
-from prognosa_models.modelling.dynamic.recipe import DynamicRecipe, Source
+from prognosa_models.modelling.dynamic.recipe import DynamicRecipe
+from prognosa_models.modelling.dynamic.recipe import Source as Tables
+from prognosa_models.modelling.dynamic.repeating import own_landmarks
 from prognosa_models.modelling.kinds import AnyRecipe
+from prognosa_models.modelling.model_file import parse_model
+from prognosa_models.modelling.portable import Portable, scoring_columns
 from prognosa_models.modelling.recipe import Recipe
 from prognosa_models.modelling.selecting import select_cohort
 from prognosa_models.progress import Progress, part
+from prognosa_models.project.archive import SUFFIX, open_project
 from prognosa_models.project.plan import Item, read_plan
 from prognosa_models.project.project import Project, Stored
 
@@ -60,9 +65,10 @@ class Runner:
     _datasets: Recent = field(default_factory=lambda: Recent(6))
     _developments: Recent = field(default_factory=lambda: Recent(2))
     _histories: Recent = field(default_factory=lambda: Recent(2))
+    _portables: Recent = field(default_factory=lambda: Recent(2))
 
     def on(self, project: Project) -> "Runner":
-        return Runner(project, self._datasets, self._developments, self._histories)
+        return Runner(project, self._datasets, self._developments, self._histories, self._portables)
 
     def dataset(self, name: str, progress: Progress) -> Dataset:
         def compute() -> Dataset:
@@ -92,43 +98,36 @@ class Runner:
     def recipe(self, model: str) -> AnyRecipe:
         return self.project.plan.model[model]
 
+    def _own(self, model: str) -> AnyRecipe:
+        if (recipe := self.recipe(model)).file:
+            raise InputError(
+                "“{name}” came from a model file, and this needs the patients that it was built from.", name=model
+            )
+        return recipe
+
     def _fixed_time(self, model: str) -> Recipe:
-        if isinstance(recipe := self.recipe(model), DynamicRecipe):
+        if isinstance(recipe := self._own(model), DynamicRecipe):
             raise InputError("“{name}” is a dynamic model, which cannot be used here.", name=model)
         return recipe
 
     def history(self, recipe: DynamicRecipe, progress: Progress, model: str = "", given: Sequence[str] = ()) -> History:
         """New data get the derived predictors of a `model`, other than those `given`, by its own steps."""
-        names = recipe.tables
+        names, waiting = recipe.tables, part(progress, 0.5, 0.5)
 
         def compute() -> History:
             tables = [self.dataset(name, part(progress, 0, 0.5)) for name in names]
             data, *table = (
-                self._derived(model, each, given, part(progress, 0.5, 0.5)) if model else each for each in tables
+                self.portable(model, waiting).with_derived(each, given, waiting) if model else each for each in tables
             )
             return read_history(recipe, data, table[0] if table else None, part(progress, 0.5, 1))
 
         own = recipe.model_dump_json(include={"id", "time", "time_unit", "event", "index_date"})
-        own += recipe.measurements.model_dump_json(include={*Source.model_fields})
+        own += recipe.measurements.model_dump_json(include={*Tables.model_fields})
         own += f"{self.project.key(Item('model', model))}{given}" if model else ""
         return self._histories.get("".join(self.project.key(Item("data", name)) for name in names) + own, compute)
 
-    def made_from(self, recipe: DynamicRecipe, progress: Progress) -> Iterator[tuple[Dataset, str, list[Derivation]]]:
-        for table in recipe.tables:
-            old, spec = self.dataset(table, progress), self.project.plan.data[table]
-            for name in filter(old.find, recipe.sources):
-                yield old, name, [step for step in steps_for(spec, old, [name]) if isinstance(step, Derivation)]
-
-    def _derived(self, model: str, new: Dataset, given: Sequence[str], progress: Progress) -> Dataset:
-        """A predictor goes into whichever table has what it is derived from."""
-        for _, name, steps in self.made_from(self.dynamic(model, progress).recipe, progress):
-            made = {output for step in steps for output in step.outputs}
-            if name not in given and all(new.find(each) or each in made for step in steps for each in step.inputs):
-                new = replay(steps, new, [name], progress)
-        return new
-
     def dynamic(self, model: str, progress: Progress) -> DynamicDevelopment:
-        if not isinstance(recipe := self.recipe(model), DynamicRecipe):
+        if not isinstance(recipe := self._own(model), DynamicRecipe):
             raise InputError("“{name}” is not a dynamic model.", name=model)
 
         def compute() -> DynamicDevelopment:
@@ -149,20 +148,33 @@ class Runner:
         # A development holds its recipe, and so the name of its data, which the key leaves out.
         return self._developments.get(self.project.key(Item("model", model)) + recipe.data, compute)
 
-    def derivations(self, model: str, progress: Progress) -> tuple[list[str], tuple[Step, ...]]:
-        recipe = self._fixed_time(model)
-        kept = {term.variable for term in self.development(model, progress).model.terms}
-        names = [name for name in recipe.scoring_columns if name in kept or name in recipe.roles.values()]
-        return names, steps_for(self.project.plan.data[recipe.data], self.dataset(recipe.data, progress), names)
+    def portable(self, model: str, progress: Progress) -> Portable:
+        recipe, specs, waiting = self.recipe(model), self.project.plan.data, part(progress, 1, 1)
+
+        def compute() -> Portable:
+            if recipe.file:
+                return replace(parse_model(recipe.file).portable(), recipe=recipe)
+            if not isinstance(recipe, DynamicRecipe):
+                fitting, data = self.development(model, progress).fitting, self.dataset(recipe.data, waiting)
+                return Portable.of_fit(
+                    fitting, data, steps_for(specs[recipe.data], data, scoring_columns(fitting.model))
+                )
+            development, left = self.dynamic(model, progress), {*recipe.sources}
+            tables, steps = [self.dataset(name, waiting) for name in recipe.tables], list[Derivation]()
+            for name, table in reversed([*zip(recipe.tables, tables, strict=True)]):
+                steps += steps_for(specs[name], table, own := [*filter(table.find, left)])
+                left -= {*own}
+            return Portable.of_dynamic(development, own_landmarks(development, waiting), tables, steps)
+
+        return self._portables.get(
+            self.project.key(Item("model", model)) + recipe.model_dump_json(exclude={"file"}), compute
+        )
 
     def dataset_for(self, model: str, data: str, progress: Progress, matches: Sequence[Match] = ()) -> Dataset:
-        recipe, new = self._fixed_time(model), self.dataset(data, part(progress, 0, 0.5))
-        if data == recipe.data:
+        new = self.dataset(data, part(progress, 0, 0.5))
+        if data == self.recipe(model).data:
             return new
-        names, steps = self.derivations(model, waiting := part(progress, 0.5, 0.5))
-        given = {match.variable for match in matches}
-        new = matched(new, matches, self.dataset(recipe.data, waiting))
-        return replay(steps, new, [name for name in names if name not in given], part(progress, 0.5, 1))
+        return self.portable(model, part(progress, 0.5, 0.5)).prepared(new, matches, part(progress, 0.5, 1))
 
     def analysis(self, name: str) -> Analysis:
         return self.project.plan.analysis[name]
@@ -171,15 +183,36 @@ class Runner:
         options = self.project.plan.analysis[analysis]
         if options.of_model() and self.project.plan.model[dict(options)["model"]].kind not in options.kinds:
             raise InputError("“{title}” does not apply to this kind of model.", title=options.title)
+        if options.of_model() and not options.travels:
+            self._own(dict(options)["model"])
         result = options.compute(self, progress)
         return Stored(self.project.key(Item("analysis", analysis)), result)
+
+    def up_to_date(self, analyses: Sequence[str], progress: Progress) -> Project:
+        """The project, once each of these has a current result."""
+        project, due = self.project, [name for name in analyses if not self.project.is_current(name)]
+        for at, name in enumerate(due):
+            try:
+                project = project.with_result(self.run(name, part(progress, at / len(due), (at + 1) / len(due))))
+            except InputError as error:
+                raise InputError("{place}: {cause}", place=name, cause=error.message) from None
+        return project
+
+
+def read_data(name: str, spec: DataSpec, progress: Progress) -> Source:
+    """From a data file, or from a project that has a data set of this name."""
+    if (path := Path(spec.path)).suffix.lower() != SUFFIX:
+        return read_source(path, spec, progress)
+    if (source := open_project(path, progress).sources.get(name)) is None:
+        raise InputError("“{file}” has no data set “{name}”.", file=path.name, name=name)
+    return source
 
 
 def load_plan(path: Path, progress: Progress) -> Project:
     """A project without results, from a plan file and the data files that it names."""
     plan = read_plan(path)
     sources = {
-        name: read_source(Path(spec.path), spec, part(progress, at / len(plan.data), (at + 1) / len(plan.data)))
+        name: read_data(name, spec, part(progress, at / len(plan.data), (at + 1) / len(plan.data)))
         for at, (name, spec) in enumerate(plan.data.items())
     }
     runner = Runner(Project(plan, sources))

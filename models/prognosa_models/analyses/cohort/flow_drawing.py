@@ -46,7 +46,7 @@ def draw_flow(first: Box, links: Sequence[Link]) -> Panel:
         marks += [Line([stem, stem], [start, y], "ink", thin=True), Points(stem, y, "ink", "down")]
         box, y = _box(link.box, main, y, centred=True)
         marks += box
-    return Panel(Axis(0, _WIDTH, line=False), Axis(y - 1, 1, line=False), tuple(marks), 5 - y)
+    return Panel(Axis(0, _WIDTH, line=False), Axis(y - 1, 1, line=False), tuple(marks), 5 - y, least_width=_WIDTH)
 
 
 def _box(entries: Box, edges: tuple[float, float], top: float, centred: bool) -> tuple[list[Mark], float]:

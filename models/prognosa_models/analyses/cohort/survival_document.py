@@ -146,7 +146,7 @@ def _figure(result: Result[SurvivalFacts], title: Text) -> Figure:
     margin = facts.axis_end * (0.012 + 0.007 * len(f.count(max(at_risk[id].max() for id in drawn))))
     ticks = tuple((time, f.plain(time)) for time in at_risk["time"])
     label = msg("Time ({unit})", unit=facts.outcome.unit)
-    x = Axis(-margin, max(1.01 * facts.axis_end, ticks[-1][0] + margin), label, ticks)
+    x = Axis(-margin, max(1.01 * facts.axis_end, ticks[-1][0] + margin), label, ticks, style=f.plain)
 
     bands: list[Mark] = []
     lines: list[Mark] = []

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from prognosa_models.analyses.base import Context, Inputs, Numbers, Result
 from prognosa_models.analyses.dynamic.common import OfDynamicModel
 from prognosa_models.analyses.dynamic.trajectories import Measured, value_axis_of
-from prognosa_models.analyses.dynamic.typed import Entry, as_measured, typed_history, with_derived
+from prognosa_models.analyses.dynamic.typed import Entry, as_measured, typed_history
 from prognosa_models.analyses.effect_views import window_risk_name
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.document import formats as f
@@ -20,11 +20,12 @@ from prognosa_models.document.blocks import Block, Document, Paragraph, Table
 from prognosa_models.document.figures import Axis, Band, Figure, Line, Mark, Panel, Points
 from prognosa_models.document.plots import rule, with_unit
 from prognosa_models.messages import InputError, concerning, msg
-from prognosa_models.modelling.dynamic.development import DynamicDevelopment
 from prognosa_models.modelling.dynamic.history import History
 from prognosa_models.modelling.dynamic.knowing import REASONS, SLACK, changes, known_at
+from prognosa_models.modelling.dynamic.model import DynamicModel
 from prognosa_models.modelling.dynamic.recipe import CARRIED_FORWARD, DynamicRecipe, TimeDependentRecipe
 from prognosa_models.modelling.outcome import Outcome
+from prognosa_models.modelling.portable import Portable
 from prognosa_models.options import Options, Shown
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
@@ -51,6 +52,7 @@ class DynamicPatient(OfDynamicModel):
     help = msg("Pick a patient or type a history, and see the risk for the next window as the measurements come in.")
     facts = DynamicPatientFacts
     menu = "use"
+    travels = True
 
     kind: Literal["dynamic_patient"] = "dynamic_patient"
     time: Annotated[
@@ -86,20 +88,14 @@ class DynamicPatient(OfDynamicModel):
         sources = as_measured(context.recipe, context.specs) if isinstance(context.recipe, DynamicRecipe) else ()
         return {"model": context.model, "history": tuple({"variable": name} for name in sources)}
 
-    def _history(
-        self, development: DynamicDevelopment, inputs: Inputs, progress: Progress
-    ) -> tuple[History, int, float]:
+    def _history(self, portable: Portable, inputs: Inputs, progress: Progress) -> tuple[History, int, float]:
         """Also the patient's row, and the end of follow-up."""
-        history = development.history
         if self.patient is None:
             with concerning("history"):
-                return (
-                    typed_history(
-                        development.recipe, history, with_derived(development.recipe, self.history, inputs, progress)
-                    ),
-                    0,
-                    np.inf,
-                )
+                return typed_history(portable, self.history, progress), 0, np.inf
+        with concerning("patient"):
+            development = inputs.dynamic(self.model, progress)
+        history = development.history
         ids = history.patients[development.recipe.roles["id"]].categories()
         if (position := ids.position(self.patient)) is None or not (ids.values == position).any():
             raise InputError("There is no patient “{name}”.", name=self.patient).about("patient")
@@ -107,16 +103,12 @@ class DynamicPatient(OfDynamicModel):
         return history, row, float(np.nan_to_num(development.stack.ends.time[row], nan=np.inf))
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[DynamicPatientFacts]:
-        development = inputs.dynamic(self.model, part(progress, 0, 0.7))
-        recipe, outcome, (history, row, end) = (
-            development.recipe,
-            development.cohort.outcome,
-            self._history(development, inputs, part(progress, 0.7, 0.7)),
-        )
+        portable = inputs.portable(self.model, part(progress, 0, 0.7))
+        (recipe, model), outcome = portable.dynamic, portable.fits[0].outcome
+        history, row, end = self._history(portable, inputs, part(progress, 0.7, 0.7))
         (landmarks, window), tables, measured = recipe.grid(), {}, []
         for name in recipe.sources:
-            usual, series = development.history.series(name), history.series(name)
-            if usual and usual.varies and series:
+            if portable.origin[name].varies and (series := history.series(name)):
                 own, column = series.patient == row, series.column
                 values = column.numbers() if column.numeric else column.values
                 tables[f"measured:{name}"] = Numbers.of(time=series.time[own], value=values[own])
@@ -126,11 +118,11 @@ class DynamicPatient(OfDynamicModel):
         whose, seen = changes(endless, history)
         seen = seen[whose == row]
         times = landmarks
-        if development.between_landmarks:
+        if model.between_landmarks:
             within = seen[(seen >= landmarks[0]) & (seen <= landmarks[-1])]
             times = np.union1d(landmarks, within[:: -1 - len(within) // _MOST_TIMES].round(12))
         # A typed history says nothing of whether the patient was still well after its last entry.
-        now = self._now(times, landmarks, development, end) if self.time is not None else None
+        now = self._now(times, model, end) if self.time is not None else None
         last = now if now is not None else np.inf if self.patient else max(seen.max(initial=0), landmarks[0])
         times = np.union1d(times, [] if now is None else [now])
         if not len(times := times[(times <= last * SLACK) & (times < end)]):
@@ -149,10 +141,10 @@ class DynamicPatient(OfDynamicModel):
             Dataset(known.columns, len(times)).take(np.flatnonzero(usable)),
             np.full((3, len(times)), np.nan),
         )
-        risks[:, usable] = development.risks(predictors, times[usable], part(progress, 0.7, 1))
+        risks[:, usable] = model.risks(predictors, times[usable], part(progress, 0.7, 1))
         beyond = (
             term.title
-            for term in development.cohort.terms
+            for term in model.fits[0].terms
             if term.form != "categorical"
             and not term.observed[0] <= predictors[term.variable].numbers()[-1] <= term.observed[1]
         )
@@ -167,13 +159,13 @@ class DynamicPatient(OfDynamicModel):
         columns = dict(zip(("time", "risk", "lower", "upper"), (times, *risks), strict=True))
         return Result(facts, tables | {"risk": Numbers(columns, [f"{time:.10g}" for time in times])})
 
-    def _now(self, times: Floats, landmarks: Floats, development: DynamicDevelopment, end: float) -> float:
-        now, outcome = self.time or 0, development.cohort.outcome
+    def _now(self, times: Floats, model: DynamicModel, end: float) -> float:
+        now, outcome, landmarks = self.time or 0, model.fits[0].outcome, model.landmarks
         if len(same := times[np.isclose(times, now, 1e-9, 0)]):
             now = float(same[0])
         elif not landmarks[0] <= now <= landmarks[-1]:
             raise _outside(landmarks, outcome).about("time")
-        elif not development.between_landmarks:
+        elif not model.between_landmarks:
             raise InputError("This model predicts only at its landmarks: {times}.", times=landmarks.tolist()).about(
                 "time"
             )

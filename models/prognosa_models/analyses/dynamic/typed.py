@@ -5,14 +5,14 @@ from typing import Annotated
 
 import numpy as np
 
-from prognosa_models.analyses.base import Inputs
 from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.data.preparing import DataSpec, replay
 from prognosa_models.data.spelling import narrow, parse_number
-from prognosa_models.data.steps.base import Derivation
 from prognosa_models.messages import InputError, msg
 from prognosa_models.modelling.dynamic.history import History
 from prognosa_models.modelling.dynamic.recipe import DynamicRecipe
+from prognosa_models.modelling.model_file import parse_model
+from prognosa_models.modelling.portable import Portable, roots
 from prognosa_models.options import Options, Shown
 from prognosa_models.progress import Progress
 
@@ -30,18 +30,19 @@ class Entry(Options):
     ] = None
 
 
-def typed_history(recipe: DynamicRecipe, model: History, entries: list[Entry]) -> History:
+def typed_history(portable: Portable, typed: Sequence[Entry], progress: Progress) -> History:
     """Of one patient. An intermediate event with no line has not happened."""
+    (recipe, _), origin, entries = portable.dynamic, portable.origin, _with_derived(portable, typed, progress)
     if unknown := [entry.variable for entry in entries if entry.variable not in recipe.sources]:
         raise InputError("“{name}” is not among the model's predictors.", name=unknown[0])
     fixed, changing, rows = {}, {}, {}
     events = {summary.variable for summary in recipe.summaries if summary.statistic == "had"}
     for name in recipe.sources:
-        original, own = model.catalogue[name], [at for at, entry in enumerate(entries) if entry.variable == name]
+        original, own = origin.catalogue[name], [at for at, entry in enumerate(entries) if entry.variable == name]
         texts, untimed = [entries[at].value or "" for at in own], [at for at in own if entries[at].time is None]
         if name in events and untimed:
             original = Column(name, "continuous", np.empty(0))
-        if original.name in model.changing and not (name in events and untimed):
+        if origin[name].measured and not (name in events and untimed):
             if untimed and name not in recipe.measurements.lasting:
                 raise InputError("Give the time of each measurement of “{name}”.", name=name)
             changing[name], rows[name] = _column(original, texts), np.array(own, np.intp)
@@ -55,38 +56,39 @@ def typed_history(recipe: DynamicRecipe, model: History, entries: list[Entry]) -
             fixed[name] = _column(original, texts).take(np.array([len(own) - 1]))
     times = np.array([entry.time or 0.0 for entry in entries])
     return History(
-        Dataset(fixed, 1), fixed, changing, np.zeros(len(entries), np.intp), times, times, rows, None, model.unit
+        Dataset(fixed, 1),
+        fixed,
+        changing,
+        np.zeros(len(entries), np.intp),
+        times,
+        times,
+        rows,
+        None,
+        portable.fits[0].outcome.time_unit,
     )
 
 
 def as_measured(recipe: DynamicRecipe, specs: Mapping[str, DataSpec]) -> list[str]:
     """What to ask for: bilirubin and not its logarithm, where a predictor is derived from one column."""
     steps = [step for table in recipe.tables if table in specs for step in specs[table].steps]
-
-    def origin(name: str) -> set[str]:
-        found = {name}
-        for step in reversed(steps):
-            if isinstance(step, Derivation) and found.intersection(step.outputs):
-                found = found.difference(step.outputs).union(step.inputs)
-        return found
-
-    return [*dict.fromkeys(min(found) if len(found := origin(name)) == 1 else name for name in recipe.sources)]
+    steps += parse_model(recipe.file).steps if recipe.file else ()
+    return [*dict.fromkeys(min(found) if len(found := roots(steps, name)) == 1 else name for name in recipe.sources)]
 
 
-def with_derived(recipe: DynamicRecipe, history: Sequence[Entry], inputs: Inputs, progress: Progress) -> list[Entry]:
+def _with_derived(portable: Portable, history: Sequence[Entry], progress: Progress) -> list[Entry]:
     """The lines that have a value, under the names of the predictors that they give."""
     entries, made, used = [entry for entry in history if entry.value is not None], [], set()
-    for old, name, steps in inputs.made_from(recipe, progress):
-        raw = {source for step in steps for source in step.inputs} - {each for step in steps for each in step.outputs}
+    for name in portable.columns:
+        raw = roots(portable.steps, name) - {name}
         if len(raw) == 1 and (own := [entry for entry in entries if entry.variable in raw]):
-            source = old[min(raw)]
+            source = portable.origin.catalogue[min(raw)]
             typed = Dataset({source.name: _column(source, [entry.value or "" for entry in own])}, len(own))
-            column = replay(steps, typed, [name], progress)[name]
+            column = replay(portable.steps, typed, [name], progress)[name]
             if column.missing.any():
                 raise InputError("“{name}” cannot be worked out from these values.", name=name)
             texts = (column.levels[value] if column.coded else repr(float(value)) for value in column.values)
             made += [entry.changed(variable=name, value=text) for entry, text in zip(own, texts, strict=True)]
-            used |= raw - {*recipe.sources}
+            used |= raw - {*portable.columns}
     return [entry for entry in entries if entry.variable not in used] + made
 
 

@@ -97,6 +97,6 @@ class ColumnFit:
     def predictions(self, x: Floats, stratum: int, horizon: float | None) -> dict[str, Floats]:
         model = self.fitting.model
         patients = Patients.of(model, x @ self.span.basis[:, : len(model.centre)], stratum)
-        found = predict(self.fitting, patients, horizon)
+        found = predict(self.fitting.predictor, patients, horizon)
         found[:, ~self.span.estimable(x - self.examples[stratum])] = np.nan
         return dict(zip(("estimate", "lower", "upper"), found, strict=True))

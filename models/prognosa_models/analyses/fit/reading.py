@@ -132,7 +132,7 @@ def _choices(result: Result[FitFacts]) -> Iterator[Paragraph]:
 
 
 def methods(facts: FitFacts) -> Iterator[Text]:
-    recipe, roles = facts.recipe, facts.recipe.roles
+    recipe = facts.recipe
     if recipe.method == "firth":
         yield msg("Estimated with Firth's correction.")
         yield msg("Limits and P values in this table are by profile penalised likelihood; elsewhere they are Wald's.")
@@ -142,13 +142,20 @@ def methods(facts: FitFacts) -> Iterator[Text]:
         )
     if isinstance(recipe, CoxRecipe):
         yield msg("Tied times by {method}'s method.", method=recipe.ties.capitalize())
+    yield from roles_of(facts)
+
+
+def roles_of(facts: FitFacts) -> Iterator[Text]:
+    roles = facts.recipe.roles
     if "strata" in roles:
-        yield msg("Stratified by {name}.", name=roles["strata"])
+        yield msg("The baseline hazard is stratified by {name}.", name=roles["strata"])
     if "entry" in roles:
         yield msg("Patients enter the risk set after {name}.", name=roles["entry"])
     if "offset" in roles:
         yield msg("{name} is an offset.", name=roles["offset"])
     if "weights" in roles:
-        yield msg("Weighted by {name}, scaled to a mean of 1, with robust standard errors.", name=roles["weights"])
+        yield msg(
+            "Rows are weighted by {name}, scaled to a mean of 1, with robust standard errors.", name=roles["weights"]
+        )
     if "cluster" in roles:
         yield msg("Standard errors are robust to clustering by {name}.", name=roles["cluster"])

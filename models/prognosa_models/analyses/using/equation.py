@@ -31,17 +31,18 @@ class Equation(Analysis):
     help = msg("Write the model out in full, with its baseline, so that others can use and validate it.")
     facts = EquationFacts
     menu = "use"
+    travels = True
 
     kind: Literal["equation"] = "equation"
     model: PredictingModel
     horizons: Horizons = ()
 
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
-        settled_horizons(inputs.development(self.model, progress).model, self.horizons)
+        settled_horizons(inputs.portable(self.model, progress).fixed[1], self.horizons)
         return []
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[EquationFacts]:
-        model = inputs.development(self.model, progress).model
+        model = inputs.portable(self.model, progress).fixed[1]
         horizons, baseline = settled_horizons(model, self.horizons), model.baseline
         constant = -(model.centre @ model.coefficients[: len(model.centre)]) - model.offset_centre
         constant += baseline.value if isinstance(baseline, Intercept) else 0

@@ -46,6 +46,7 @@ class Patient(Analysis):
     help = msg("Enter one patient's values, and see the prediction with its interval.")
     facts = PatientFacts
     menu = "use"
+    travels = True
 
     kind: Literal["patient"] = "patient"
     model: PredictingModel
@@ -71,11 +72,11 @@ class Patient(Analysis):
         return Dataset(columns, 1)
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[PatientFacts]:
-        fitting = inputs.development(self.model, part(progress, 0, 0.8)).fitting
-        model, baseline, asked = fitting.model, fitting.model.baseline, questions(fitting.model)
+        _, model = inputs.portable(self.model, part(progress, 0, 0.8)).fixed
+        baseline, asked = model.baseline, questions(model)
         scored = read_patients(model, self._row(asked))
         row = dict(
-            zip(("estimate", "lower", "upper"), predict(fitting, scored.patients, self.horizon)[:, 0], strict=True)
+            zip(("estimate", "lower", "upper"), predict(model, scored.patients, self.horizon)[:, 0], strict=True)
         )
         if np.isnan(row["estimate"]):
             raise InputError("Nobody in this patient's stratum was followed up to the horizon.").about("horizon")
@@ -88,7 +89,7 @@ class Patient(Analysis):
             steps = baseline.time[(baseline.stratum == stratum) & np.isfinite(baseline.time)]
             marked = [baseline.longest[stratum], self.horizon or 0]
             times = np.union1d(steps[:: 1 + len(steps) // _MOST_STEPS], marked)
-            risks = np.hstack([predict(fitting, scored.patients, time, part(progress, 0.9, 0.9)) for time in times])
+            risks = np.hstack([predict(model, scored.patients, time, part(progress, 0.9, 0.9)) for time in times])
             tables["survival"] = Numbers.of(time=times, estimate=1 - risks[0], lower=1 - risks[2], upper=1 - risks[1])
         facts = PatientFacts(
             outcome=model.outcome,

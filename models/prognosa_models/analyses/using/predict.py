@@ -37,6 +37,7 @@ class Predict(Analysis):
     help = msg("Give each patient of a data set the model's prediction.")
     facts = PredictFacts
     menu = "use"
+    travels = True
 
     kind: Literal["predict"] = "predict"
     model: PredictingModel
@@ -58,11 +59,11 @@ class Predict(Analysis):
 
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
         scored = int(self._score(inputs, progress).complete.sum())
-        name = prediction_name(inputs.development(self.model, part(progress, 1, 1)).model.outcome, self.horizon)
+        name = prediction_name(inputs.portable(self.model, part(progress, 1, 1)).fits[0].outcome, self.horizon)
         return [msg("{risk}, for {patients}.", risk=name, patients=plural("{n} patient", "{n} patients", scored))]
 
     def _score(self, inputs: Inputs, progress: Progress) -> Scored:
-        model = inputs.development(self.model, part(progress, 0, 0.7)).model
+        _, model = inputs.portable(self.model, part(progress, 0, 0.7)).fixed
         check_model_horizon(model, self.horizon)
         with concerning("data"):
             scored = read_patients(
@@ -74,16 +75,16 @@ class Predict(Analysis):
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[PredictFacts]:
         scored = self._score(inputs, part(progress, 0, 0.5))
-        fitting = inputs.development(self.model, part(progress, 0.5, 0.5)).fitting
+        _, model = inputs.portable(self.model, part(progress, 0.5, 0.5)).fixed
         outcome, predicted = (
-            fitting.model.outcome,
-            predict(fitting, scored.patients, self.horizon, part(progress, 0.5, 0.9)),
+            model.outcome,
+            predict(model, scored.patients, self.horizon, part(progress, 0.5, 0.9)),
         )
         outside = np.logical_or.reduce([np.zeros(predicted.shape[1], bool), *scored.outside.values()])
         values = np.full((5, len(scored.complete)), np.nan)
         values[:, scored.complete] = (
             *predicted,
-            scored.patients.linear_predictor(fitting.model, self.horizon or 0),
+            scored.patients.linear_predictor(model, self.horizon or 0),
             outside,
         )
         names = (

@@ -40,6 +40,7 @@ class RiskGroups(Analysis):
     help = msg("Group the patients by predicted risk, and draw what really happened to each group.")
     facts = RiskGroupFacts
     menu = "use"
+    travels = True
     kinds = ("cox",)
 
     kind: Literal["risk_groups"] = "risk_groups"
@@ -69,23 +70,22 @@ class RiskGroups(Analysis):
 
     def _grouped(self, inputs: Inputs, progress: Progress) -> tuple[KaplanMeier, Dataset, Floats]:
         """The curves to draw, the data with each patient's group, and each patient's risk."""
-        development = inputs.development(self.model, part(progress, 0, 0.5))
-        fitting, cohort, recipe = development.fitting, development.cohort, development.recipe
-        check_model_horizon(fitting.model, self.horizon)
+        recipe, model = inputs.portable(self.model, part(progress, 0, 0.5)).fixed
+        check_model_horizon(model, self.horizon)
         if recipe.robust:
             raise InputError("These curves and their test cannot allow for weights or clusters.").about("model")
         with concerning("data"):
             data = inputs.dataset_for(self.model, self.data, part(progress, 0.5, 0.6))
-            scored, risk = read_patients(fitting.model, data), np.full(data.rows, np.nan)
+            scored, risk = read_patients(model, data), np.full(data.rows, np.nan)
             for name in recipe.roles.values():
                 data[name].require_decided()
-        risk[scored.complete] = predict(fitting, scored.patients, self.horizon, part(progress, 0.6, 0.8))[0]
+        risk[scored.complete] = predict(model, scored.patients, self.horizon, part(progress, 0.6, 0.8))[0]
         cuts = self.percentages
         if self.by == "quantiles":
-            own = Patients.of(
-                fitting.model, cohort.design.matrix(cohort.values), cohort.follow_up.stratum, cohort.offset
-            )
-            risks = predict(fitting, own, self.horizon, part(progress, 0.8, 1))[0]
+            with concerning("by"):
+                cohort = inputs.development(self.model, part(progress, 0.8, 0.8)).cohort
+            own = Patients.of(model, cohort.design.matrix(cohort.values), cohort.follow_up.stratum, cohort.offset)
+            risks = predict(model, own, self.horizon, part(progress, 0.8, 1))[0]
             # Rounded, so that the cuts printed are the cuts used.
             cuts = tuple(
                 sorted(
@@ -101,7 +101,9 @@ class RiskGroups(Analysis):
             _GROUP, "categorical", group_codes(100 * risk, cuts), tuple(f"{label}%" for label in group_labels(cuts))
         )
         outcome = {name: value for name, value in recipe if name in KaplanMeier.model_fields and name != "kind"}
-        curves = KaplanMeier(**outcome, group=_GROUP, times=(self.horizon or 0,))
+        curves = KaplanMeier.model_validate(
+            outcome | {"data": self.data, "group": _GROUP, "times": (self.horizon or 0,)}
+        )
         known = np.logical_and.reduce([~data[name].missing for name in recipe.roles.values()])
         return curves, replace(data, columns={**data.columns, _GROUP: group}), np.where(known, risk, np.nan)
 
@@ -128,7 +130,7 @@ class RiskGroups(Analysis):
             )
             row = {"n": len(own), "predicted": own.mean(), "observed": observed["risk"]}
             rows.append((level, row | {"lower": observed["risk_lower"], "upper": observed["risk_upper"]}))
-        apparent = inputs.development(self.model, part(progress, 1, 1)).recipe.data == self.data
+        apparent = inputs.recipe(self.model).data == self.data
         facts = RiskGroupFacts(curves=curves.facts, horizon=self.horizon or 0, apparent=apparent)
         return Result(facts, {"risk_groups": Numbers.of_rows(rows), **curves.tables})
 

@@ -26,10 +26,10 @@ from prognosa_models.data.dataset import Dataset
 from prognosa_models.document.blocks import Block, Paragraph
 from prognosa_models.messages import InputError, Text, msg, plural
 from prognosa_models.modelling.cohort import Cohort
-from prognosa_models.modelling.dynamic.repeating import DynamicRepeater, Landmarked
+from prognosa_models.modelling.dynamic.repeating import Landmarked
 from prognosa_models.modelling.fitted import FittedModel, Intercept
-from prognosa_models.modelling.fitting import Fitting
 from prognosa_models.modelling.forecast import Forecast, forecast_of
+from prognosa_models.modelling.portable import Portable
 from prognosa_models.modelling.prediction import Patients, read_patients
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Flags, Floats
@@ -73,15 +73,10 @@ def having(cohort: Cohort, complete: Flags) -> Cohort:
 
 
 def apply_model(
-    fitting: Fitting,
-    original: Dataset,
-    outcomes: Cohort,
-    data: Dataset,
-    predictors: Dataset,
-    progress: Progress,
+    portable: Portable, outcomes: Cohort, data: Dataset, predictors: Dataset, progress: Progress
 ) -> Applied:
     """`predictors` has the rows of `data` under the model's names."""
-    model, old = fitting.model, fitting.cohort
+    (_, model), old = portable.fixed, portable.origin
     scored = read_patients(model, predictors, part(progress, 0, 0.7))
     cohort = having(outcomes, scored.complete)
     at, everyone = (np.cumsum(scored.complete) - 1)[cohort.rows], scored.patients
@@ -89,19 +84,17 @@ def apply_model(
     mixes = []
     for term in model.terms:
         progress(0.8)
-        mixes += mix_of(
-            original[term.variable], old.rows, predictors[term.variable], cohort.rows, term.form == "categorical"
-        )
+        mixes += mix_of(old[term.variable], predictors[term.variable], cohort.rows)
     outcome, linear = model.outcome, None
     level = None if outcome.kind == "linear" else outcome.event_value
     mixes.append(
         Mix.of(
-            "outcome", Trait(title=outcome.event, unit=outcome.outcome_unit, level=level), old.response, cohort.response
+            "outcome", Trait(title=outcome.event, unit=outcome.outcome_unit, level=level), old.outcome, cohort.response
         )
     )
-    if outcome.kind == "cox":
+    if old.follow_up:
         trait = Trait(title="", follow_up=True)
-        mixes.append(Mix.of("follow_up", trait, old.follow_up.time, cohort.follow_up.time))
+        mixes.append(Mix.of("follow_up", trait, old.follow_up, cohort.follow_up.time))
     if not (model.strata or model.offset or model.design.varying):
         intercept = model.baseline.value if isinstance(model.baseline, Intercept) else 0
         constant = float(intercept - model.centre @ model.coefficients)
@@ -116,20 +109,13 @@ def apply_model(
     )
 
 
-def apply_dynamic(built: DynamicRepeater, cohort: Landmarked, patients: Dataset) -> Applied:
+def apply_dynamic(portable: Portable, cohort: Landmarked, patients: Dataset) -> Applied:
     """The case mix is that of the rows at the landmarks."""
-    old, mixes = built.candidates, []
-    for term in old.terms:
-        mixes += mix_of(
-            old.predictors[term.variable],
-            np.arange(len(old)),
-            cohort.predictors[term.variable],
-            np.arange(len(cohort)),
-            term.form == "categorical",
-        )
-    trait = Trait(title=old.outcome.event, level=old.outcome.event_value)
-    mixes.append(Mix.of("outcome", trait, old.response, cohort.response))
-    return Applied(cohort, patients, cohort.forecast(built.development), mixes=mixes)
+    (_, model), old, rows = portable.dynamic, portable.origin, np.arange(len(cohort))
+    mixes = [mix for each in old.at_landmarks for mix in mix_of(each, cohort.predictors[each.name], rows)]
+    trait = Trait(title=cohort.outcome.event, level=cohort.outcome.event_value)
+    mixes.append(Mix.of("outcome", trait, old.outcome, cohort.response))
+    return Applied(cohort, patients, cohort.forecast(model), model.fits, mixes=mixes)
 
 
 class AppliedFacts(ValidationFacts):

@@ -11,6 +11,7 @@ from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Table
 from prognosa_models.document.plots import with_unit
 from prognosa_models.messages import Text, msg
+from prognosa_models.modelling.profiles import Moments, Profile
 from prognosa_models.options import Options
 from prognosa_models.stats.arrays import Floats, Indices
 
@@ -42,13 +43,9 @@ class Mix:
     sd: float
 
     @staticmethod
-    def of(id: str, trait: Trait, old: Floats | float | None, new: Floats) -> "Mix":
-        def moments(values: Floats | float | None) -> tuple[float, float]:
-            known = np.array(values, float, ndmin=1)
-            known = known[~np.isnan(known)]
-            return float(known.mean()) if len(known) else np.nan, float(known.std(ddof=1)) if len(known) > 1 else np.nan
-
-        return Mix(id, trait, *moments(old), *moments(new))
+    def of(id: str, trait: Trait, old: Moments, new: Floats) -> "Mix":
+        found = (value for each in (old, Moments.of(new)) for value in (each.mean, each.sd))
+        return Mix(id, trait, *(np.nan if value is None else value for value in found))
 
     @property
     def difference(self) -> float:
@@ -79,20 +76,18 @@ class Mix:
         )
 
 
-def mix_of(old: Column, old_rows: Indices, new: Column, new_rows: Indices, coded: bool) -> list[Mix]:
-    if not coded:
-        trait = Trait(title=old.title, unit=old.unit)
-        return [Mix.of(old.name, trait, old.numbers()[old_rows], new.numbers()[new_rows])]
-    both = [column.categories().take(rows) for column, rows in ((old, old_rows), (new, new_rows))]
+def mix_of(old: Profile, new: Column, rows: Indices) -> list[Mix]:
+    if not old.shares:
+        return [Mix.of(old.name, Trait(title=old.title, unit=old.unit), old, new.numbers()[rows])]
+    column = new.categories().take(rows)
 
-    def has(column: Column, level: str) -> Floats:
+    def has(level: str) -> Floats:
         alike = [at for at, name in enumerate(column.levels) if level_key(name) == level_key(level)]
         return np.where(column.missing, np.nan, np.isin(column.values, alike))
 
     return [
-        Mix.of(f"{old.name}={level}", Trait(title=old.title, level=level), has(both[0], level), has(both[1], level))
-        for level, count in zip(both[0].levels, both[0].counts(), strict=True)
-        if count
+        Mix.of(f"{old.name}={level}", Trait(title=old.title, level=level), old.of_level(level), has(level))
+        for level in old.shares
     ]
 
 

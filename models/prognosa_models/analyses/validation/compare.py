@@ -40,6 +40,7 @@ class Compare(Validation):
     facts = CompareFacts
     menu = "compare"
     names_inputs = True
+    travels = True
 
     kind: Literal["compare"] = "compare"
     model: Annotated[str, Shown(msg("Model"), msg("The model that may be the better."), picks="model")]

@@ -1,6 +1,5 @@
 """External validation of a model of the project."""
 
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -11,13 +10,13 @@ from prognosa_models.analyses.validation.common import PREDICTORS, ValidatedMode
 from prognosa_models.analyses.validation.new_data import ROLES, OnNewData, refuse_foreign
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.data.matching import Match
-from prognosa_models.data.steps.base import Derivation
 from prognosa_models.data.time_units import DAYS_IN, TIME_UNITS
 from prognosa_models.messages import InputError, Text, concerning, msg
 from prognosa_models.modelling.dynamic.recipe import DynamicRecipe, Source
-from prognosa_models.modelling.dynamic.repeating import DynamicRepeater, Landmarked, own_landmarks
+from prognosa_models.modelling.dynamic.repeating import Landmarked
 from prognosa_models.modelling.dynamic.stacking import stack_landmarks
 from prognosa_models.modelling.kinds import DYNAMIC, AnyRecipe
+from prognosa_models.modelling.model_file import parse_model
 from prognosa_models.options import Options, Shown, shown_fields
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Flags
@@ -48,7 +47,11 @@ def outcome_in(recipe: AnyRecipe | DynamicRecipe, original: Dataset | None, data
 
 class External(OnNewData, _OfModel):
     title = msg("External validation")
-    help = msg("Tests a model of this project, exactly as it stands, in patients from another place or time.")
+    help = msg(
+        "Tests a model of this project or from a model file, exactly as it stands, in patients from another place or "
+        "time."
+    )
+    travels = True
 
     kind: Literal["external"] = "external"
     predictors: Annotated[
@@ -81,31 +84,26 @@ class External(OnNewData, _OfModel):
 
     @classmethod
     def available(cls, context: Context) -> bool:
-        return super().available(context) and len(context.datasets) > 1
+        return super().available(context) and len(context.datasets) > bool(context.recipe and context.recipe.data)
 
     @classmethod
     def proposal(cls, context: Context) -> dict[str, Any]:
         if (recipe := context.recipe) is None:
             return {}
         own = recipe.tables if isinstance(recipe, DynamicRecipe) else [recipe.data]
-        others, tables = [name for name in (*context.datasets, context.data) if name not in own], {}
+        others, tables = [name for name in (*context.datasets, context.data) if name and name not in own], {}
         if isinstance(recipe, DynamicRecipe):
             # Of two new tables, that of the patients has the outcome.
             others.sort(key=lambda name: bool((data := context.datasets[name]) and data.find(recipe.event or "")))
-            table = (
-                next((name for name in reversed(others) if name != others[-1]), None)
-                if recipe.measurements.data
-                else None
-            )
+            first = context.datasets[others[-1]] if others else None
+            apart = recipe.measurements.data or (first and not first.find(recipe.measurements.time or ""))
+            table = next((name for name in reversed(others) if name != others[-1]), None) if apart else None
             tables = {
                 "measurements": {name: getattr(recipe.measurements, name) for name in Source.model_fields}
                 | {"data": table}
             }
-        found = (
-            {"data": others[-1], **outcome_in(recipe, *map(context.datasets.get, (recipe.data, others[-1])))}
-            if others
-            else {}
-        )
+        old = parse_model(recipe.file).development.catalogue if recipe.file else context.datasets.get(recipe.data)
+        found = {"data": others[-1], **outcome_in(recipe, old, context.datasets[others[-1]])} if others else {}
         return super().proposal(context) | found | tables
 
     def steps(self) -> list[Text]:
@@ -116,9 +114,9 @@ class External(OnNewData, _OfModel):
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
         if inputs.recipe(self.model).kind in DYNAMIC:
             return super().check(inputs, progress)
-        applied, development = self.applied(inputs, progress), inputs.development(self.model, part(progress, 1, 1))
-        lines, own = outlook(self, applied), development.recipe.roles.keys() - applied.cohort.recipe.roles.keys()
-        if development.recipe.kind == "cox" and development.model.outcome.time_unit not in DAYS_IN:
+        applied, recipe = self.applied(inputs, progress), inputs.recipe(self.model)
+        lines, own = outlook(self, applied), recipe.roles.keys() - applied.cohort.recipe.roles.keys()
+        if recipe.kind == "cox" and applied.cohort.outcome.time_unit not in DAYS_IN:
             lines.append(msg("The model's unit of time is not stated, so both data sets are taken to have the same."))
         if own & {"weights", "cluster"}:
             lines.append(
@@ -137,24 +135,25 @@ class External(OnNewData, _OfModel):
 
     def new_recipe(self, inputs: Inputs, progress: Progress) -> DynamicRecipe:
         """The dynamic model's recipe, pointed at the new tables. Its times stay in the model's unit."""
-        development = inputs.dynamic(self.model, progress)
-        recipe, data = development.recipe, inputs.dataset(self.data, progress)
+        portable = inputs.portable(self.model, progress)
+        (recipe, _), data = portable.dynamic, inputs.dataset(self.data, progress)
         self._refuse_own_data(recipe.data)
         refuse_foreign(
             name for name in ("outcome", "entry", "weights", "cluster", "from_the_start") if getattr(self, name)
         )
         own = dict.fromkeys(("time", "time_unit", "event", "event_value", "id", "index_date")) | {"censored_values": ()}
-        own |= outcome_in(recipe, development.history.patients, data)
+        own |= outcome_in(recipe, portable.origin.catalogue, data)
         if self.event and self.event != own["event"]:
             own |= {"event_value": None, "censored_values": ()}
         own |= {name: value for name in own if (value := getattr(self, name))}
         # A time that is not given is the model's, and so then is the layout.
         where = {name: value for name, value in self.measurements if value or name == "data" or self.measurements.time}
-        return recipe.changed(**own, data=self.data, measurements=recipe.measurements.changed(**where))
+        return recipe.changed(**own, data=self.data, file="", measurements=recipe.measurements.changed(**where))
 
     def _at_landmarks(self, inputs: Inputs, progress: Progress) -> Applied:
-        development, waiting = inputs.dynamic(self.model, part(progress, 0, 0.4)), part(progress, 0.4, 0.4)
-        recipe, unit = self.new_recipe(inputs, waiting), development.history.unit
+        portable, waiting = inputs.portable(self.model, part(progress, 0, 0.4)), part(progress, 0.4, 0.4)
+        (own, model), recipe = portable.dynamic, self.new_recipe(inputs, waiting)
+        unit = model.fits[0].outcome.time_unit
         history = inputs.history(recipe, part(progress, 0.4, 0.5), self.model, [m.variable for m in self.predictors])
         if (unit in DAYS_IN) != (history.unit in DAYS_IN):
             raise InputError("State the unit of time in both the model and the new data, or in neither.").about(
@@ -163,14 +162,11 @@ class External(OnNewData, _OfModel):
         with concerning("predictors"):
             if unknown := [m.variable for m in self.predictors if m.variable not in recipe.sources]:
                 raise InputError("“{name}” is not among the model's predictors.", name=unknown[0])
-            history = history.matched(self.predictors, development.history.catalogue).counted_in(
-                unit, recipe.time or ""
-            )
-            recipe = recipe.changed(time_unit=development.recipe.time_unit)
+            history = history.matched(self.predictors, portable.origin.catalogue).counted_in(unit, recipe.time or "")
+            recipe = recipe.changed(time_unit=own.time_unit)
             try:
                 stack = stack_landmarks(recipe, history, part(progress, 0.5, 0.8), beyond=True)
-                built = DynamicRepeater(development, own_landmarks(development, part(progress, 0.8, 0.8)))
-                return apply_dynamic(built, Landmarked.of(development, recipe, history, stack), history.patients)
+                return apply_dynamic(portable, Landmarked.of(model, recipe, history, stack), history.patients)
             except InputError as error:
                 error.field = "predictors" if error.field == "terms" else error.field
                 raise
@@ -179,11 +175,11 @@ class External(OnNewData, _OfModel):
         if inputs.recipe(self.model).kind in DYNAMIC:
             return self._at_landmarks(inputs, progress)
         refuse_foreign(name for name in _DYNAMIC if getattr(self, name) not in (None, Source()))
-        development, waiting = inputs.development(self.model, part(progress, 0, 0.5)), part(progress, 0.5, 0.5)
-        recipe, unit = development.recipe, development.model.outcome.time_unit
+        portable, waiting = inputs.portable(self.model, part(progress, 0, 0.5)), part(progress, 0.5, 0.5)
+        (recipe, _), unit = portable.fixed, portable.fits[0].outcome.time_unit
         self._refuse_own_data(recipe.data)
-        data, original = inputs.dataset(self.data, waiting), inputs.dataset(recipe.data, waiting)
-        own = outcome_in(recipe, original, data)
+        data = inputs.dataset(self.data, waiting)
+        own = outcome_in(recipe, portable.origin.catalogue, data)
         if self.event and self.event != own.get("event"):
             own |= {"event_value": None, "censored_values": ()}
         if self.from_the_start and (self.entry or "entry" not in recipe.roles):
@@ -209,27 +205,8 @@ class External(OnNewData, _OfModel):
                 "panel, or leave this unstated if both are the same."
             ).about("time_unit")
         with concerning("predictors"):
-            if unknown := [
-                m.variable
-                for m in self.predictors
-                if m.variable not in source_columns(inputs, self.model, None, waiting)
-            ]:
+            if unknown := [m.variable for m in self.predictors if m.variable not in portable.sources(None)]:
                 raise InputError("“{name}” is not among the model's predictors.", name=unknown[0])
             predictors = inputs.dataset_for(self.model, self.data, part(progress, 0.5, 0.6), self.predictors)
             cohort = cohort if only is None else cohort.take(only[cohort.rows])
-            return apply_model(development.fitting, original, cohort, data, predictors, part(progress, 0.6, 1))
-
-
-def source_columns(inputs: Inputs, model: str, new: Dataset | None, progress: Progress) -> list[str]:
-    """The columns to find in the new data: where they lack a derived predictor, what it is derived from. Without data,
-    every column that could serve."""
-    names, steps = inputs.derivations(model, progress)
-    makers = {name: step for step in steps if isinstance(step, Derivation) for name in step.outputs}
-
-    def expanded(name: str) -> Iterator[str]:
-        derived = name in makers and not (new and new.find(name))
-        yield from [name] * (new is None or not derived)
-        for source in makers[name].inputs if derived else ():
-            yield from expanded(source)
-
-    return [*dict.fromkeys(source for name in names for source in expanded(name))]
+            return apply_model(portable, cohort, data, predictors, part(progress, 0.6, 1))

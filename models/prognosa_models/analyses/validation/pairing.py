@@ -7,7 +7,7 @@ import numpy as np
 
 from prognosa_models.analyses.base import Inputs
 from prognosa_models.analyses.validation.case_mix import Mix, mix_of
-from prognosa_models.analyses.validation.external import External, source_columns
+from prognosa_models.analyses.validation.external import External
 from prognosa_models.data.dataset import Column, Dataset, level_key
 from prognosa_models.data.matching import Match, matched_column
 from prognosa_models.messages import InputError
@@ -32,30 +32,26 @@ class Pairing:
 def pairings(options: External, inputs: Inputs, progress: Progress) -> tuple[list[Pairing], Dataset]:
     """Also all that the new data have to offer."""
     given, found = {match.variable: match for match in options.predictors}, []
-    if inputs.recipe(options.model).kind in DYNAMIC:
-        dynamic = inputs.dynamic(options.model, progress)
-        history = inputs.history(options.new_recipe(inputs, progress), progress, options.model, [*given])
-        old, new = dynamic.history.catalogue, history.catalogue
-        names, rows, terms = dynamic.recipe.sources, None, {term.variable: term for term in dynamic.cohort.terms}
+    portable = inputs.portable(options.model, progress)
+    terms = {term.variable: term for term in (*portable.fits[0].terms, portable.fits[0].strata) if term}
+    if portable.recipe.kind in DYNAMIC:
+        new = inputs.history(options.new_recipe(inputs, progress), progress, options.model, [*given]).catalogue
+        names = portable.columns
     else:
-        development, new = inputs.development(options.model, progress), inputs.dataset(options.data, progress)
-        old, rows = inputs.dataset(development.recipe.data, progress), development.cohort.rows
-        terms = {term.variable: term for term in (*development.model.terms, development.model.strata) if term}
-        names = source_columns(inputs, options.model, new, progress)
+        names = portable.sources(new := inputs.dataset(options.data, progress))
     for name in names:
         progress(1)
-        original, match, term = old[name], given.get(name, Match(variable=name)), terms.get(name)
-        coded = term.form == "categorical" if term else not original.numeric and original.coded
-        levels, column = (term.levels if term else original.levels) if coded else (), new.find(match.column or name)
+        old, match, term = portable.origin[name], given.get(name, Match(variable=name)), terms.get(name)
+        original, coded = old.column, bool(old.shares)
+        levels, column = (term.levels if term else old.levels) if coded else (), new.find(match.column or name)
         meanings: list[tuple[str, str | None]] = []
         if column and coded and not column.undecided and len(np.unique(column.values[~column.missing])) <= MOST_LEVELS:
             known, own = {level_key(level): level for level in levels}, column.categories()
             used = (level for level, count in zip(own.levels, own.counts(), strict=True) if count)
             meanings = [(level, known.get(level_key(match.levels.get(level, level)))) for level in used]
         try:
-            own_rows = np.arange(len(original.values)) if rows is None else rows
             mapped = matched_column(new, match, original)
-            mixes = mix_of(original, own_rows, mapped, np.arange(len(mapped.values)), coded)
+            mixes = mix_of(old, mapped, np.arange(len(mapped.values)))
         except InputError:
             mixes = []
         found.append(Pairing(original, levels, column, meanings, mixes))

@@ -15,6 +15,7 @@ from prognosa_models.data.dataset import Dataset, number_text
 from prognosa_models.messages import InputError, Text, concerning, msg, within
 from prognosa_models.modelling.forecast import Forecast, proportional_hazards
 from prognosa_models.modelling.kinds import AnyRecipe
+from prognosa_models.modelling.profiles import Moments
 from prognosa_models.options import Options, Positive, Share, Shown
 from prognosa_models.progress import Progress
 from prognosa_models.stats.arrays import Floats
@@ -285,5 +286,5 @@ class ExternalEquation(FromOutside):
             id = column.name if term.level is None else f"{column.name}={term.level}"
             trait = Trait(title=column.title, unit="" if term.factor else column.unit, level=term.level)
             if id not in mixes or term.typical is not None:
-                mixes[id] = Mix.of(id, trait, term.typical, each)
+                mixes[id] = Mix.of(id, trait, Moments(mean=term.typical), each)
         return Applied(cohort, data, forecast, linear=linear, mixes=[*mixes.values()])

@@ -29,6 +29,7 @@ from prognosa_models.document.blocks import Block, Document, Heading, Paragraph,
 from prognosa_models.messages import InputError, Message, Text, concerning, msg, plural
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.dynamic.repeating import DynamicRepeater, Landmarked
+from prognosa_models.modelling.portable import Portable
 from prognosa_models.options import SEED, Seed, Share, Shown
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Flags, Indices
@@ -273,12 +274,12 @@ class Split(OfOwnData):
 def _applied(built: Subject, held: Cohort, data: Dataset, progress: Progress) -> Applied:
     if isinstance(built.repeater, DynamicRepeater):
         assert isinstance(held, Landmarked)
-        return apply_dynamic(built.repeater, held, data)
+        return apply_dynamic(Portable.of_dynamic(built.repeater.development, built.repeater.candidates), held, data)
     # Only the rows to be tested, or a level that just the others have would be refused.
     predictors, others = data, ~np.isin(np.arange(data.rows), held.rows)
     for name in held.recipe.scoring_columns:
         predictors = predictors.blanked(name, others)
-    return apply_model(built.repeater.full, data, held, data, predictors, progress)
+    return apply_model(Portable.of_fit(built.repeater.full, data), held, data, predictors, progress)
 
 
 def _random_rows(data: Dataset, cohort: Cohort, share: float, seed: int) -> Flags:

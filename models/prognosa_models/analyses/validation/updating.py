@@ -14,6 +14,7 @@ from prognosa_models.analyses.validation.facts import ValidationFacts
 from prognosa_models.analyses.validation.figures import Series
 from prognosa_models.analyses.validation.new_data import OnNewData
 from prognosa_models.analyses.validation.tables import tables_of
+from prognosa_models.analyses.validation.updating_landmarks import landmark_updates, update_landmarks, wald
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
 from prognosa_models.messages import InputError, Message, Text, msg
@@ -25,7 +26,7 @@ from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.inference import LEVEL, ChiSquare, wald_test
 from prognosa_models.stats.measures.calibration import Recalibration, with_offset, with_slope
-from prognosa_models.stats.measures.measure import Estimated, Measure
+from prognosa_models.stats.measures.measure import Estimated
 from prognosa_models.stats.measures.sample import Predicted, Sample
 
 EXTERNAL = ("external", "external_equation", "external_risks")
@@ -74,11 +75,12 @@ class Update(Analysis):
         applied = validation.applied(inputs, progress)
         # The whole prediction is updated, with any offset in it.
         applied = replace(applied, cohort=replace(applied.cohort, offset=np.zeros(len(applied.cohort))))
-        if isinstance(applied.cohort, Landmarked):
-            raise InputError("A dynamic model cannot be updated here. Fit it to the new data instead.").about(
-                "validation"
+        if isinstance(cohort := applied.cohort, Landmarked):
+            usable = np.isin(cohort.landmark, [*applied.setting(validation).landmarks])
+            applied = replace(
+                applied, cohort=cohort.take(usable), forecast=applied.forecast.take(np.flatnonzero(usable))
             )
-        if applied.observed.kind == "cox" and validation.horizon is None:
+        elif applied.observed.kind == "cox" and validation.horizon is None:
             raise InputError("A baseline is updated at a horizon. Give the validation one.").about("validation")
         return validation, applied, applied.setting(validation.changed(other_horizons=()))
 
@@ -88,6 +90,10 @@ class Update(Analysis):
     @np.errstate(all="ignore")
     def compute(self, inputs: Inputs, progress: Progress) -> Result[ValidationFacts]:
         validation, applied, setting = self._prepared(inputs, part(progress, 0, 0.2))
+        if setting.landmarks:
+            return Result(
+                setting.facts, update_landmarks(validation, setting, applied.forecast, part(progress, 0.2, 1))
+            )
         observed, linear = setting.observed.until(validation.horizon), applied.linear
         sample = Sample(observed, applied.forecast.at(validation.horizon), None, part(progress, 0.2, 0.2))
         fits = {"intercept": with_offset(sample, sample.link), "recalibration": with_slope(sample)}
@@ -146,7 +152,11 @@ class Update(Analysis):
             "the refit's most of all. Report the external validation of the original as well."
         )
         blocks: list[Block] = [Paragraph(verdict), Paragraph(caution, "warning")]
-        if "refit" not in methods:
+        if facts.window:
+            blocks.append(
+                Paragraph(msg("To estimate every coefficient again, fit the model to the new data."), "muted")
+            )
+        elif "refit" not in methods:
             text = msg(
                 "There is no refit: it needs an equation of several terms that can all be estimated in these "
                 "patients, without strata, an offset or effects that change over time."
@@ -184,6 +194,8 @@ class Update(Analysis):
                 notes=notes,
             )
         )
+        if facts.window:
+            blocks.append(landmark_updates(tables["landmark_updates"], _METHODS))
         if equation := tables.get("equation"):
             names: list[Text] = [msg("Constant"), *(equation.ids or ())[1:]]
             note = msg("Risk = 1 / (1 + exp(−LP))") if kind == "logistic" else msg("Prediction = LP")
@@ -201,23 +213,32 @@ class Update(Analysis):
             )
         series = [Series(_METHODS[name], f":{name}") for name in methods]
         blocks += document.side_by_side(
-            "performance", document.about(msg("Apparent performance"), facts), tables, series, kind
+            "performance",
+            document.about(msg("Apparent performance"), facts),
+            tables,
+            series,
+            kind,
+            (),
+            bool(facts.window),
         )
-        blocks += document.overlaid(facts, tables, series, "", ("calibration", "decision_curve"))
+        for label, suffix in document.horizon_series(facts):
+            each, notes_here = (
+                [Series(name, suffix + own) for name, own in series],
+                [msg("{text}.", text=label)] * bool(suffix),
+            )
+            blocks += document.overlaid(
+                facts, tables, each, suffix and f"{suffix[1:]}:", ("calibration", "decision_curve"), notes_here
+            )
         return Document(msg("Updating the model for {event}", event=facts.outcome.name), tuple(blocks))
 
 
 def _tests(sample: Sample, fits: dict[str, Recalibration], linear: Linear | None) -> Iterator[tuple[str, ChiSquare]]:
     observed = sample.observed
 
-    def wald(measure: Measure, null: float) -> ChiSquare:
-        found = Estimated.of(measure, observed.cluster, observed.robust)
-        return ChiSquare(((found.value - null) / found.se).item() ** 2, 1, found.df)
-
     if "intercept" in fits:
-        yield "intercept", wald(fits["intercept"].intercept(), 0)
+        yield "intercept", wald(fits["intercept"].intercept(), 0, observed)
     if "recalibration" in fits:
-        yield "recalibration", wald(fits["recalibration"].slope(), 1)
+        yield "recalibration", wald(fits["recalibration"].slope(), 1, observed)
     if linear and "refit" in fits and observed.robust:
         # That the refit's coefficients are a multiple of the original ones.
         across, whole = np.linalg.svd(linear.coefficients[None]).Vh[1:], fits["refit"].whole()

@@ -50,10 +50,13 @@ class Condition(Options):
         Shown(msg("Value"), msg("A number, a level, or a date such as 2019-03-05."), when=("test", tuple(_PASSING))),
     ] = ""
 
-    def describe(self) -> Message:
+    def describe(self, dataset: Dataset) -> Message:
+        """It goes into flow charts and reports, so it names no patient."""
         if self.test in ("present", "missing"):
             return msg("{column} {test}", column=self.column, test=_TESTS[self.test])
-        value = self.value if self.test in _PASSING else self.levels
+        value: object = self.value if self.test in _PASSING else self.levels
+        if dataset[self.column].kind == "identifier":
+            value = plural("{n} listed identifier", "{n} listed identifiers", len(self.levels) or 1)
         return msg("{column} {test} {value}", column=self.column, test=_TESTS[self.test], value=value)
 
     def evaluate(self, dataset: Dataset) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
@@ -136,7 +139,7 @@ class Keep(BaseStep):
                     unknown,
                 )
             )
-        conditions = [condition.describe() for condition in self.conditions]
+        conditions = [condition.describe(dataset) for condition in self.conditions]
         if self.reason.strip():
             description = msg("{reason}", reason=self.reason.strip())
         elif self.match == "any" and len(conditions) > 1:

@@ -1,6 +1,6 @@
 """Fit a dynamic model, which is a Cox model of stacked rows, and give its risks for the next window."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,18 +11,16 @@ from prognosa_models.messages import InputError, msg
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.dynamic.design import LandmarkDesign, Shape
 from prognosa_models.modelling.dynamic.history import History
+from prognosa_models.modelling.dynamic.model import DynamicModel, Windows
 from prognosa_models.modelling.dynamic.recipe import DynamicRecipe, LandmarkRecipe, TimeDependentRecipe
 from prognosa_models.modelling.dynamic.stacking import Stack, stack_intervals, stack_landmarks
-from prognosa_models.modelling.fitted import Baseline
 from prognosa_models.modelling.fitting import Fitting, fit_cohort
-from prognosa_models.modelling.prediction import encode
 from prognosa_models.modelling.recipe import CoxRecipe
 from prognosa_models.modelling.selecting import select_cohort
 from prognosa_models.progress import Progress, part
-from prognosa_models.stats.arrays import Floats, Indices
-from prognosa_models.stats.cox import LARGEST_ETA, CoxLikelihood
+from prognosa_models.stats.arrays import Floats
+from prognosa_models.stats.cox import CoxLikelihood
 from prognosa_models.stats.follow_up import TIME_TOLERANCE
-from prognosa_models.stats.inference import Z_95
 
 # No column of a user's can have these names.
 _START, _STOP, _EVENT, _PATIENT, _WEIGHT = (f"\0{name}" for name in ("start", "stop", "event", "patient", "weight"))
@@ -52,10 +50,14 @@ def as_cox(recipe: DynamicRecipe, history: History, stack: Stack) -> tuple[CoxRe
             numbers[_WEIGHT], roles["weights"] = kernel_weights(stack, recipe.bandwidth), _WEIGHT
     columns = {name: Column(name, "continuous", values) for name, values in numbers.items()}
     columns[_EVENT] = Column(_EVENT, "categorical", stack.event.astype(np.int32), ("0", "1"))
+    cox = plain_recipe(recipe, **roles, time=_STOP, event=_EVENT)
+    return cox, Dataset({**stack.predictors.columns, **columns}, len(stack.start))
+
+
+def plain_recipe(recipe: DynamicRecipe, **roles: str | None) -> CoxRecipe:
     terms = tuple(term.changed(landmark_degree=0, landmark_knots=None) for term in recipe.terms)
     shared = {"data": recipe.data, "terms": terms, "interactions": recipe.interactions, "ties": recipe.ties}
-    cox = CoxRecipe.model_validate({**shared, **roles, "time": _STOP, "event": _EVENT, "event_value": "1"})
-    return cox, Dataset({**stack.predictors.columns, **columns}, len(stack.start))
+    return CoxRecipe.model_validate({**shared, **roles, "event_value": "1"})
 
 
 def stacked_cohort(recipe: DynamicRecipe, history: History, stack: Stack, progress: Progress) -> Cohort:
@@ -96,22 +98,6 @@ def _check_landmarks(recipe: LandmarkRecipe, stack: Stack, landmarks: Floats, wi
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
-    """Some rows as one fit sees them."""
-
-    rows: Indices
-    z: Floats
-    opens: Indices
-    closes: Indices
-    """The slots of the baseline at each row's time and at the end of its window."""
-
-    def hazards(self, coefficients: Floats, baseline: Floats) -> Floats:
-        """Samples × rows, from each sample's whitened coefficients and cumulative baseline."""
-        gained: Floats = baseline.take(self.closes, axis=1) - baseline.take(self.opens, axis=1)
-        return gained * np.exp(np.clip(coefficients @ self.z.T, -LARGEST_ETA, LARGEST_ETA))
-
-
-@dataclass(frozen=True, eq=False)
 class DynamicDevelopment:
     recipe: DynamicRecipe
     history: History
@@ -121,61 +107,26 @@ class DynamicDevelopment:
     """One, or one for each landmark."""
 
     @cached_property
-    def between_landmarks(self) -> bool:
-        """Whether it can predict there."""
-        return self.cohort.strata is None
+    def model(self) -> DynamicModel:
+        return DynamicModel(*self.recipe.grid(), [fit.model for fit in self.fits], self._errors)
 
-    def windows(self, predictors: Dataset, time: Floats) -> Iterator[tuple[Fitting, Windows]]:
-        landmarks, window = self.recipe.grid()
-        values = [*(encode(term, predictors) for term in self.cohort.terms), time]
-        times, which = np.unique(time, return_inverse=True)
-        strata = np.zeros(len(times), np.intp) if self.between_landmarks else np.searchsorted(landmarks, times)
-        for number, fit in enumerate(self.fits):
-            baseline, separate = fit.model.baseline, len(self.fits) > 1
-            assert isinstance(baseline, Baseline)
-            rows = np.flatnonzero(strata[which] == number) if separate else np.arange(len(time))
-            if not len(rows):
-                continue
-            if times[-1] + window > baseline.longest.max() * (1 + TIME_TOLERANCE) and not separate:
-                raise InputError("No patient with every predictor was followed to the end of the last window.").about(
-                    "window"
-                )
-            z = (
-                fit.cohort.design.matrix([each[rows] for each in values]) - fit.whitened.centre
-            ) @ fit.whitened.transform
-            opens, closes = (
-                baseline.slots_at(strata * (not separate), times + ahead)[which[rows]] for ahead in (0, window)
-            )
-            yield fit, Windows(rows, z, opens, closes)
-
-    def hazards(self, predictors: Dataset, time: Floats) -> Floats:
-        """Over the window that follows each row's time."""
-        found = np.empty(len(time))
-        for fit, own in self.windows(predictors, time):
-            assert isinstance(fit.model.baseline, Baseline)
-            found[own.rows] = own.hazards(fit.solution.coefficients[None], fit.model.baseline.cumulative_hazard[None])[
-                0
-            ]
+    def _errors(self, own: Windows, progress: Progress) -> Floats:
+        """They allow for a patient's many rows in the baseline too."""
+        fit = self.fits[own.number]
+        likelihood, patient = fit.cohort.likelihood, self.stack.patient[fit.cohort.rows]
+        assert isinstance(likelihood, CoxLikelihood)
+        scores = likelihood.cluster_scores(fit.whitened.z, fit.eta, patient)
+        slopes = np.linalg.solve(fit.solution.information, scores.T)
+        baseline, by_row, effects = fit.hazard, likelihood.hazard_influence(fit.eta), fit.transform @ slopes
+        found = np.tile(np.pad(effects @ effects.T, (0, 1)), (len(own.rows), 1, 1))
+        typical = (fit.model.design.typical({len(fit.model.terms): own.time}) - fit.model.centre) @ fit.transform
+        for at, (z, first, last) in enumerate(zip(typical, own.opens, own.closes, strict=True)):
+            progress(at / len(found))
+            gained = (baseline.cumulative[last] - baseline.cumulative[first]) or np.nan
+            gradient = z - (baseline.mean_x[last] - baseline.mean_x[first]) / gained
+            level = np.bincount(patient, by_row(first, last)) / gained + gradient @ slopes
+            found[at, -1] = found[at, :, -1] = np.append(effects @ level, level @ level)
         return found
-
-    def risks(self, predictors: Dataset, time: Floats, progress: Progress) -> Floats:
-        """For a few rows: the risk and its 95% limits, which allow for a patient's many rows in the baseline too."""
-        hazard, se = self.hazards(predictors, time), np.empty(len(time))
-        for fit, own in self.windows(predictors, time):
-            likelihood, patient = fit.cohort.likelihood, self.stack.patient[fit.cohort.rows]
-            assert isinstance(likelihood, CoxLikelihood)
-            slopes = np.linalg.solve(
-                fit.solution.information, likelihood.cluster_scores(fit.whitened.z, fit.eta, patient).T
-            )
-            baseline, by_row = fit.hazard, likelihood.hazard_influence(fit.eta)
-            for row, z, first, last in zip(own.rows, own.z, own.opens, own.closes, strict=True):
-                progress(row / len(time))
-                gained = (baseline.cumulative[last] - baseline.cumulative[first]) or np.nan
-                gradient = z - (baseline.mean_x[last] - baseline.mean_x[first]) / gained
-                se[row] = np.linalg.norm(np.bincount(patient, by_row(first, last)) / gained + gradient @ slopes)
-        spread = np.exp(np.minimum(Z_95 * se, LARGEST_ETA))
-        risks: Floats = -np.expm1([-hazard, -hazard / spread, -hazard * spread])
-        return risks
 
 
 def develop_dynamic(recipe: DynamicRecipe, history: History, progress: Progress) -> DynamicDevelopment:

@@ -39,7 +39,7 @@ class Source(Options):
     data: Annotated[
         str | None,
         Shown(
-            msg("Table"),
+            msg("Data table"),
             msg(
                 "A row for each visit, or for each test. With one long table, every row repeats the patient's outcome."
             ),

@@ -1,14 +1,15 @@
 """The rows on which a dynamic model is judged, and its refits to resampled patients."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.modelling.cohort import Cohort
-from prognosa_models.modelling.dynamic.development import DynamicDevelopment, Windows
+from prognosa_models.modelling.dynamic.development import DynamicDevelopment, plain_recipe
 from prognosa_models.modelling.dynamic.history import History
+from prognosa_models.modelling.dynamic.model import DynamicModel, Windows
 from prognosa_models.modelling.dynamic.recipe import DynamicRecipe, LandmarkRecipe
 from prognosa_models.modelling.dynamic.stacking import Stack, stack_landmarks
 from prognosa_models.modelling.faults import culprits
@@ -36,22 +37,31 @@ class Landmarked(Cohort):
     predictors: Dataset
 
     @staticmethod
-    def of(development: DynamicDevelopment, recipe: DynamicRecipe, history: History, stack: Stack) -> "Landmarked":
+    def of(model: DynamicModel, recipe: DynamicRecipe, history: History, stack: Stack) -> "Landmarked":
         """The recipe, the history and the stack may be those of new patients."""
-        window, model = recipe.grid()[1], development.cohort
-        order = np.lexsort((stack.stop, stack.start))
+        window, order = model.window, np.lexsort((stack.stop, stack.start))
         patient, start, event = stack.patient[order], stack.start[order], stack.event[order]
         follow_up = FollowUp.of(
             np.minimum(stack.stop[order] - start, window), event, None, np.searchsorted(np.unique(start), start)
         )
-        own = {field.name: getattr(model, field.name) for field in fields(Cohort)}
-        own |= {"rows": patient, "follow_up": follow_up, "response": event.astype(float), "values": (), "strata": None}
-        own |= {"offset": np.zeros(len(order)), "rows_in_data": history.patients.rows}
-        own["cluster"] = np.unique(history.patients[recipe.roles["id"]].values[patient], return_inverse=True)[1]
-        own["recipe"] = model.recipe.changed(
-            time=recipe.time, event=recipe.event, cluster=recipe.id, strata=None, entry=None, weights=None
+        return Landmarked(
+            recipe=plain_recipe(recipe, time=recipe.time, event=recipe.event, cluster=recipe.id),
+            outcome=model.fits[0].outcome,
+            rows=patient,
+            follow_up=follow_up,
+            response=event.astype(float),
+            design=model.fits[0].design,
+            values=(),
+            alternatives={},
+            offset=np.zeros(len(order)),
+            cluster=np.unique(history.patients[recipe.roles["id"]].values[patient], return_inverse=True)[1],
+            strata=None,
+            rows_in_data=history.patients.rows,
+            missing={},
+            landmark=start,
+            window=window,
+            predictors=stack.predictors.take(order),
         )
-        return Landmarked(**own, landmark=start, window=window, predictors=stack.predictors.take(order))
 
     def take(self, chosen: Flags) -> "Landmarked":
         some = super().take(chosen)
@@ -66,14 +76,14 @@ class Landmarked(Cohort):
     def effective_size(self) -> int:
         return len(np.unique(self.rows[self.follow_up.event]))
 
-    def forecast(self, development: DynamicDevelopment) -> Forecast:
-        return Forecast.constant(Predicted.of_hazards(development.hazards(self.predictors, self.landmark)[None]))
+    def forecast(self, model: DynamicModel) -> Forecast:
+        return Forecast.constant(Predicted.of_hazards(model.hazards(self.predictors, self.landmark)[None]))
 
 
 def own_landmarks(development: DynamicDevelopment, progress: Progress) -> Landmarked:
     recipe, history = development.recipe, development.history
     stack = development.stack if isinstance(recipe, LandmarkRecipe) else stack_landmarks(recipe, history, progress)
-    return Landmarked.of(development, recipe, history, stack)
+    return Landmarked.of(development.model, recipe, history, stack)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +94,14 @@ class DynamicRepeater:
     candidates: Landmarked
 
     @cached_property
-    def _parts(self) -> list[tuple[Fitting, Windows, Refitter]]:
-        found = self.development.windows(self.candidates.predictors, self.candidates.landmark)
-        return [
-            (fit, own, Refitter.of(fit.cohort.likelihood, fit.whitened.z, fit.cohort.working_offset, fit.solution))
-            for fit, own in found
-        ]
+    def _parts(self) -> list[tuple[Fitting, Windows, Floats, Refitter]]:
+        """The third is the windows' rows, whitened."""
+        parts = []
+        for own, x in self.development.model.columns(self.candidates.predictors, self.candidates.landmark):
+            fit = self.development.fits[own.number]
+            refitter = Refitter.of(fit.cohort.likelihood, fit.whitened.z, fit.cohort.working_offset, fit.solution)
+            parts.append((fit, own, x @ fit.whitened.transform, refitter))
+        return parts
 
     def batch_size(self) -> int:
         """Larger than for one landmark, since each batch pays for measuring at all of them."""
@@ -98,19 +110,19 @@ class DynamicRepeater:
 
     @cached_property
     def own(self) -> Floats:
-        return self.development.hazards(self.candidates.predictors, self.candidates.landmark)[None]
+        return self.development.model.hazards(self.candidates.predictors, self.candidates.landmark)[None]
 
     def refit(self, counts: Floats, progress: Progress) -> tuple[Floats, dict[int, Fault]]:
         """A patient who is judged at no landmark, and so is never drawn, counts once."""
         patients, hazards, faults = np.ones((len(counts), self.candidates.rows_in_data)), np.empty(counts.shape), {}
         patients[:, self.candidates.rows] = counts
-        for fit, own, refitter in self._parts:
+        for fit, own, rows, refitter in self._parts:
             likelihood, z = fit.cohort.likelihood, fit.whitened.z
             assert isinstance(likelihood, CoxLikelihood)
             drawn = patients.take(self.development.stack.patient[fit.cohort.rows], axis=1)
             eta, failures = refitter.refit(drawn, progress)
             eta[[*failures]] = fit.eta
-            hazards[:, own.rows] = own.hazards(eta @ z / len(z), likelihood.cumulative_hazards(eta, drawn))
+            hazards[:, own.rows] = own.hazards(eta @ z / len(z) @ rows.T, likelihood.cumulative_hazards(eta, drawn))
             for at, failure in failures.items():
                 blocks = culprits(fit.cohort, failure.failure, fit.transform @ failure.direction)
                 faults[at] = Fault(failure.failure, tuple(block.id for block in blocks))

@@ -1,0 +1,63 @@
+"""A project as a plan file that gives its results again."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import BaseModel
+
+from prognosa_models import __version__
+from prognosa_models.data.preparing import DataSpec
+from prognosa_models.files import free_path, write_file
+from prognosa_models.messages import InputError
+from prognosa_models.modelling import model_file
+from prognosa_models.progress import Progress, part
+from prognosa_models.project.archive import SUFFIX, save_project
+from prognosa_models.project.plan import Plan
+from prognosa_models.project.project import Project
+from prognosa_models.project.runner import read_data
+
+# A plan may leave these out, and they are then taken from the options beside them.
+_ALWAYS = ("kind", "by")
+
+
+def as_written(value: Any) -> Any:
+    """Without what is left at its default."""
+    if isinstance(value, BaseModel):
+        fields = type(value).model_fields
+        return {
+            name: as_written(own)
+            for name, own in sorted(value, key=lambda entry: entry[0] != "kind")
+            if own is not None and (name in _ALWAYS or own != fields[name].get_default(call_default_factory=True))
+        }
+    if isinstance(value, dict):
+        return {str(key): as_written(own) for key, own in value.items()}
+    if isinstance(value, tuple):
+        return [*map(as_written, value)]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value
+
+
+def export_plan(project: Project, path: Path, progress: Progress) -> Path | None:
+    """Data whose file is gone or has changed go into a project file beside the plan, which is returned."""
+    content, plan, lost = as_written(project.plan), project.plan, []
+    for at, (name, spec) in enumerate(plan.data.items()):
+        stage = part(progress, 0.8 * at / len(plan.data), 0.8 * (at + 1) / len(plan.data))
+        with suppress(InputError, ValueError):
+            if Path(spec.path).is_absolute() and read_data(name, spec, stage).digest == project.sources[name].digest:
+                content["data"][name]["path"] = Path(os.path.relpath(spec.path, path.resolve().parent)).as_posix()
+                continue
+        lost.append(name)
+    copy = free_path(path.with_name(f"{path.stem}-data{SUFFIX}")) if lost else None
+    if copy:
+        bare = Plan(data=dict.fromkeys(lost, DataSpec()))
+        save_project(Project(bare, {name: project.sources[name] for name in lost}), copy, part(progress, 0.8, 1))
+        for name in lost:
+            content["data"][name]["path"] = copy.name
+    for name, recipe in plan.model.items():
+        if recipe.file:
+            write_file(file := free_path(path.with_name(f"{path.stem}-model{model_file.SUFFIX}")), recipe.file)
+            content["model"][name] = {"path": file.name}
+    write_file(path, f"# Prognosa {__version__}: prognosa run THIS_FILE --out DIR --report\n\n{tomli_w.dumps(content)}")
+    return copy
