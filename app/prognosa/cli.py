@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from prognosa_models import __version__
-from prognosa_models.messages import LANGUAGES, InputError, set_language, tr
+from prognosa_models.messages import LANGUAGES, InputError, Language, set_language, tr
 from prognosa_models.progress import Progress
 
 BAD_INPUT = 2
@@ -20,9 +20,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="prognosa",
         description="Build and validate clinical prediction models. Opens the window.",
-        epilog="Without the window: prognosa run PLAN_OR_PROJECT --out DIR",
+        epilog="Without the window: prognosa run PLAN_OR_PROJECT --out DIR [--report]",
     )
-    parser.add_argument("file", nargs="?", type=Path, help="a project, plan or data file to open")
+    parser.add_argument("file", nargs="?", type=Path, help="a project, plan, model file or data file to open")
     parser.add_argument("--language", choices=LANGUAGES, help="the default is the one last used")
     parser.add_argument("--version", action="version", version=f"Prognosa {__version__}")
     options = parser.parse_args(arguments)
@@ -35,11 +35,18 @@ def _run(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="prognosa run", description="Run every analysis of a plan or project.")
     parser.add_argument("file", type=Path, metavar="PLAN_OR_PROJECT")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for results.json")
-    parser.add_argument("--language", choices=LANGUAGES, default="en", help="of messages and of text in the results")
+    parser.add_argument(
+        "--report", action="store_true", help="also write report.docx, report.html, tables.xlsx and figures"
+    )
+    parser.add_argument(
+        "--language",
+        choices=LANGUAGES,
+        help="of messages, results and the report; the default is that of the plan's report, or en",
+    )
     options = parser.parse_args(arguments)
-    set_language(options.language)
+    set_language(options.language or "en")
     try:
-        _run_all(options.file, options.out)
+        _run_all(options.file, options.out, options.report, options.language)
     except InputError as error:
         print(f"prognosa: {error}", file=sys.stderr)
         return BAD_INPUT
@@ -48,8 +55,10 @@ def _run(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _run_all(file: Path, out: Path) -> None:
+def _run_all(file: Path, out: Path, report: bool, language: Language | None) -> None:
+    from prognosa_models.document.blocks import Attachment
     from prognosa_models.export.results_file import write_results
+    from prognosa_models.files import file_name, make_folder, write_file
     from prognosa_models.project.archive import SUFFIX, open_project
     from prognosa_models.project.runner import Runner, load_plan
 
@@ -57,12 +66,8 @@ def _run_all(file: Path, out: Path) -> None:
         project = (open_project if file.suffix.lower() == SUFFIX else load_plan)(file, progress)
     if not project.plan.analysis:
         raise InputError("“{name}” has no analysis to run.", name=file.name)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            "The folder “{name}” could not be made: {cause}.", name=str(out), cause=error.strerror
-        ) from None
+    set_language(language := language or project.plan.report.language or "en")
+    make_folder(out)
     for name, source in project.sources.items():
         for note in source.notes:
             print(f"{name}: {note}", file=sys.stderr)
@@ -76,6 +81,23 @@ def _run_all(file: Path, out: Path) -> None:
     results = {name: (analysis, project.results[name].result) for name, analysis in project.plan.analysis.items()}
     write_results(results, out / "results.json")
     print(out / "results.json")
+    written = {"results.json", "report.html"}
+    for name in (name for name, analysis in project.plan.analysis.items() if analysis.menu == "share"):
+        for block in (block for block in project.document(name).blocks if isinstance(block, Attachment)):
+            stem = file_name(name)
+            while (stem + block.suffix).casefold() in written:
+                stem += "_"
+            written.add((stem + block.suffix).casefold())
+            write_file(out / (stem + block.suffix), block.content())
+            print(out / (stem + block.suffix))
+    if report:
+        from prognosa_models.report.writing import write_report
+
+        with _progress_bar(tr("Report")) as progress:
+            notes = write_report(runner.on(project), out, progress, language)
+        for text in notes:
+            print(text, file=sys.stderr)
+        print(out / "report.docx")
 
 
 @contextmanager

@@ -11,10 +11,13 @@ from prognosa.jobs import Job
 from prognosa.preferences import Preferences
 from prognosa.recovery import Autosave
 from prognosa.session import Session
+from prognosa_models.analyses.sharing.model_file import SharedModel
 from prognosa_models.data.preparing import DataSpec
 from prognosa_models.data.reading import SUFFIXES, read_pasted, read_source
 from prognosa_models.data.source import ReadOptions, Source
 from prognosa_models.messages import Text, msg, tr
+from prognosa_models.modelling import model_file
+from prognosa_models.modelling.kinds import AnyRecipe
 from prognosa_models.modelling.recipe import CoxRecipe
 from prognosa_models.progress import Progress
 from prognosa_models.project.archive import SUFFIX, open_project, save_project
@@ -54,7 +57,7 @@ class FileCommands:
         self.after_saving_changes(lambda: self._session.reset(Project(), None))
 
     def choose_project(self) -> None:
-        kinds = tr("Prognosa projects and plans") + f" (*{SUFFIX} *.toml)"
+        kinds = tr("Projects, plans and model files") + f" (*{SUFFIX} *.toml *{model_file.SUFFIX})"
         if path := choose_to_open(self._parent(), tr("Open project"), self._session.folder, kinds):
             self.open(path)
 
@@ -63,6 +66,24 @@ class FileCommands:
         if path := choose_to_open(self._parent(), tr("Open data"), self._session.folder, kinds):
             self.import_data(path, replacing)
 
+    def choose_model(self) -> None:
+        kinds = tr("Model file") + f" (*{model_file.SUFFIX})"
+        if path := choose_to_open(self._parent(), tr("Open a model file"), self._session.folder, kinds):
+            self._open_model(path)
+
+    def _open_model(self, path: Path) -> None:
+        """Into the open project, with the card that describes it."""
+        session, opening = self._session, self._session.opening
+
+        def done(recipe: AnyRecipe) -> None:
+            if session.opening is opening:
+                self._used(path)
+                item = Item("model", session.project.plan.free_name("model", path.stem))
+                session.edit(session.project.with_item(item, recipe), tr("Open a model file"), item)
+                session.analyse(SharedModel(model=item.name))
+
+        self._job(msg("Opening {name}", name=path.name), lambda _: model_file.open_model(path), done)
+
     def paste_data(self) -> None:
         if text := QApplication.clipboard().text():
             self.import_data(text)
@@ -70,11 +91,13 @@ class FileCommands:
             tell(self._parent(), tr("The clipboard holds no table. Copy the cells with their headings first."))
 
     def open(self, path: Path) -> None:
-        """A project, a plan or a data file."""
+        """A project, a plan, a model file or a data file."""
         if path.suffix.lower() == SUFFIX:
             self._load(path.name, partial(open_project, path), path, opened=partial(self._used, path))
         elif path.suffix.lower() == ".toml":
             self._load(path.name, partial(load_plan, path), None, opened=partial(self._planned, path))
+        elif path.suffix.lower() == model_file.SUFFIX:
+            self._open_model(path)
         else:
             self.import_data(path)
 
@@ -148,7 +171,7 @@ class FileCommands:
         name = replacing or plan.free_name("data", Path(path).stem if path else tr("Pasted data"))
         spec = plan.data.get(name, DataSpec()).changed(path=path, **dict(options))
         project = project.with_item(Item("data", name), spec, source)
-        if not plan.data:
+        if not plan.data and not plan.model:
             project = project.with_item(Item("model", model_name(plan)), CoxRecipe(data=name))
         if path:
             self._used(Path(path))

@@ -41,7 +41,7 @@ def make_actions(window: "MainWindow") -> Actions:
 
     def has_splines() -> bool:
         recipe = session.context().recipe
-        return bool(recipe and any(term.form in CURVED for term in recipe.terms))
+        return bool(recipe and not recipe.file and any(term.form in CURVED for term in recipe.terms))
 
     about = tr("Prognosa {version}\n\nBuild and validate clinical prediction models, offline.", version=__version__)
     log_folder = QUrl.fromLocalFile(program.log.parent)
@@ -50,6 +50,27 @@ def make_actions(window: "MainWindow") -> Actions:
         "data": Command(tr("Open data…"), files.choose_data, "data", "Ctrl+D", short=tr("Data")),
         "paste": Command(tr("Paste data"), files.paste_data, "paste", "Ctrl+Shift+V"),
         "open": Command(tr("Open project…"), files.choose_project, "open", Key.Open),
+        "open_model": Command(tr("Open a model file…"), files.choose_model, "model"),
+        "report": Command(
+            tr("Write the report…"),
+            program.exports.report,
+            "report",
+            "Ctrl+R",
+            lambda: session.project.plan.analysis,
+            tr("Methods, Results, tables and figures in Word, ready to hand in."),
+        ),
+        "combine": Command(
+            tr("Combine figures…"),
+            program.exports.combine,
+            enabled=lambda: session.project.results,
+            help=tr("Make several figures the lettered panels of one."),
+        ),
+        "plan": Command(
+            tr("Export the plan…"),
+            program.exports.plan,
+            enabled=lambda: session.project.plan.analysis,
+            help=tr("A text file with every step and option, from which the results can be computed again."),
+        ),
         "save": Command(tr("Save"), files.save, "save", Key.Save, has_anything),
         "save_as": Command(tr("Save as…"), files.save_as, "", "Ctrl+Shift+S", has_anything),
         "quit": Command(tr("Quit"), window.close, keys="Ctrl+Q"),
@@ -147,7 +168,7 @@ def add_menus(window: "MainWindow", actions: Actions) -> None:
 
     bar = window.menuBar()
     file = bar.addMenu(tr("&File"))
-    fill(file, "new", "data", "paste", "open")
+    fill(file, "new", "data", "paste", "open", "open_model")
     recent = file.addMenu(tr("Recent files"))
     recent.aboutToShow.connect(list_recent)
     fill(file, LINE, "save", "save_as", LINE, "quit")
@@ -171,6 +192,9 @@ def add_menus(window: "MainWindow", actions: Actions) -> None:
     validate, comparing = bar.addMenu(tr("Va&lidate")), [*of("compare"), "grouped_twin", "linear_twin", "cox_twins"]
     validate.setToolTipsVisible(True)
     fill(validate, "validate", LINE, *of("validate"), LINE, *comparing)
+    report, reporting = bar.addMenu(tr("&Report")), ["report", "combine", *of("share"), "plan"]
+    report.setToolTipsVisible(True)
+    fill(report, *reporting)
     view = bar.addMenu(tr("&View"))
     view.addActions([dock.toggleViewAction() for dock in window.docks.values()])
     fill(view, "reset", LINE, "dark", LINE, *LANGUAGES)
@@ -188,4 +212,5 @@ def add_menus(window: "MainWindow", actions: Actions) -> None:
     fill(toolbar, "validate")
     add_menu_button(tr("Compare"), "compare", comparing)
     add_menu_button(tr("Predict"), "predict", of("use"))
+    add_menu_button(tr("Report"), "report", reporting)
     fill(toolbar, LINE, "refresh", LINE, "save", "undo", "redo")

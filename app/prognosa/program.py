@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QLibraryInfo, QObject, QTimer, QTranslator, Signal
 from PySide6.QtWidgets import QApplication, QMessageBox
 
+from prognosa.export_commands import ExportCommands
 from prognosa.faults import log_fault, start_log
 from prognosa.file_commands import FileCommands
 from prognosa.preferences import Preferences
@@ -30,6 +31,7 @@ class Program(QObject):
         self.session = Session(next((path.parent for path in self.preferences.recent), Path.home()))
         self.autosave = Autosave(self.session, home / "recovery")
         self.files = FileCommands(lambda: self.window, self.session, self.preferences, self.autosave)
+        self.exports = ExportCommands(lambda: self.window, self.session)
         self.session.trouble.connect(self.report)
         self.window = self._open_window()
 

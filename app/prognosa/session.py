@@ -132,8 +132,9 @@ class Session(QObject):
         return item.name if item else None
 
     def context(self) -> Context:
-        data, model = self.selected("data") or "", self.selected("model")
-        plan = self.project.plan
+        plan, model = self.project.plan, self.selected("model")
+        # A model from a file has no data of its own.
+        data = self.selected("data") or (next(reversed(plan.data), "") if model else "")
         # Data without a model of their own are most likely there for the latest one to be tried on.
         if model is None or (not plan.model[model].terms and self.selection == ("data", data)):
             latest = (self._last_model, *reversed(plan.model))
@@ -184,6 +185,18 @@ class Session(QObject):
                 job = Job("analyses", name, partial(self._runner.run, name), self._computed, partial(self._failed, key))
                 self._running[key] = self.jobs.add(job)
         self.changed.emit()
+
+    def after_analyses(self, title: Text, work: Callable[[Runner, Progress], T], done: Callable[[T], object]) -> None:
+        """On the project as it is once those that are running have ended."""
+        self.jobs.add(
+            Job(
+                "analyses",
+                title,
+                lambda progress: work(self._runner.on(self.project), progress),
+                done,
+                self.trouble.emit,
+            )
+        )
 
     def _computed(self, stored: Stored) -> None:
         # Results are not edits: undo goes back past them.

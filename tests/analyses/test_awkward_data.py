@@ -1,15 +1,19 @@
 """Any analysis of any recipe, on small and awkward data, either gives a document or is refused with a message."""
 
 import os
+import re
 
 import numpy as np
 import pytest
 
 from prognosa_models.analyses.registry import ANALYSES
 from prognosa_models.document.blocks import Table
-from prognosa_models.document.figures import Figure
+from prognosa_models.document.figures import Figure, Plate
+from prognosa_models.document.styling import FigureStyle
+from prognosa_models.export.drawing import Layout
 from prognosa_models.messages import InputError, render
 from prognosa_models.progress import silent
+from prognosa_models.report.composing import Composer
 from tests import plans
 
 SEEDS = int(os.environ.get("PROGNOSA_RANDOM_SEEDS", 12))
@@ -87,6 +91,7 @@ def options_for(kind, model, data):
         "predictor": first,
         "group": "rare",
         "tests": True,
+        "population": "Adults",
         "values": {name: str(cells[0]) for name, cells in data.items()},
     }
     if kind == "subgroups":
@@ -158,11 +163,13 @@ def test_a_document_or_a_refusal_of_a_dynamic_model(seed):
 def check_all(runner):
     for kind, analysis in ANALYSES.items():
         try:
-            blocks = analysis.present(runner.run(kind, silent).result).blocks
+            stored = runner.run(kind, silent)
         except InputError as error:
             assert "{" not in render(error.message, "zh")
             continue
-        for block in blocks:
+        manuscript = Composer(runner.on(runner.project.with_result(stored)), [kind]).manuscript(silent)
+        assert not re.search(r"\b(nan|inf)\b", " ".join(getattr(item, "text", "") for item in manuscript.items)), kind
+        for block in analysis.present(stored.result).blocks:
             if isinstance(block, Table):
                 for row in map(block.row, range(block.rows)):
                     assert len(row) == len(block.headings) and not {"nan", "inf"} & {
@@ -171,5 +178,6 @@ def check_all(runner):
             elif isinstance(block, Figure):
                 axes = [axis for panel in block.panels for axis in (panel.x, panel.y)]
                 assert all(np.isfinite([axis.low, axis.high]).all() and axis.low != axis.high for axis in axes), kind
+                assert Layout.of(Plate((block,)), FigureStyle()).size >= 6, kind
             else:
                 assert " nan" not in str(getattr(block, "text", "")), kind

@@ -6,8 +6,9 @@ import sys
 import numpy as np
 import pytest
 
-from prognosa_models.document.figures import Figure
-from prognosa_models.export.figures import save_figure
+from prognosa_models.document.figures import Figure, Plate
+from prognosa_models.document.styling import FigureStyle
+from prognosa_models.export.figures import Printed
 from prognosa_models.messages import InputError
 from prognosa_models.progress import silent
 from prognosa_models.project.archive import open_project, save_project
@@ -42,8 +43,7 @@ def test_a_saved_result_reads_the_same_and_can_be_drawn(kind, tmp_path):
     result = open_project(tmp_path / "saved.prognosa").results["it"].result
     assert (result.facts, words(result)) == (stored.result.facts, words(stored.result))
     for figure in (block for block in document(result).blocks if isinstance(block, Figure)):
-        save_figure(figure, tmp_path / "figure.pdf")
-        assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+        assert Printed.of(Plate((figure,)), FigureStyle(format="pdf")).content().startswith(b"%PDF")
 
 
 @pytest.mark.parametrize(

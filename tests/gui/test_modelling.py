@@ -120,6 +120,7 @@ NEEDING_MORE = ("internal_external", "split", "external", "external_equation", "
 NEEDING_MORE += ("development_sample_size", "validation_sample_size")
 NEEDING_MORE += ("stacked_data", "trajectories", "landmark_forms", "dynamic_patient")
 ANSWERS = {
+    "calculator": {"population": "Women"},
     "predict": {"horizon": "1825"},
     "risk_groups": {"horizon": "1825"},
     "baseline_table": {"group": "hormon", "tests": True},

@@ -210,6 +210,7 @@ def test_tables_are_copied_and_figures_saved(example, tmp_path):
     QApplication.clipboard().clear()
     example.will_choose(tmp_path / "forest", "PDF (*.pdf)")
     example.click(buttons["forest", "save"])
+    example.click(example.dialog.save)
     assert (tmp_path / "forest.pdf").read_bytes().startswith(b"%PDF")
     example.will_choose(tmp_path / "tests.csv")
     example.click(buttons["tests", "save"])

@@ -172,6 +172,13 @@ def tell(parent: QWidget, text: Text, *answers: tuple[Text, Callable[[], object]
     return show_dialog(box)
 
 
+def announce(parent: QWidget, text: Text, *answers: tuple[Text, Callable[[], object]]) -> None:
+    """That something is done, and what the user may want next."""
+    box = tell(parent, text, *answers)
+    box.setIcon(QMessageBox.Icon.Information)
+    next(b for b in box.buttons() if box.buttonRole(b) == QMessageBox.ButtonRole.RejectRole).setText(tr("Close"))
+
+
 def choose_to_open(parent: QWidget, title: str, folder: Path, kinds: str) -> Path | None:
     name, _ = QFileDialog.getOpenFileName(parent, title, str(folder), kinds)
     return Path(name) if name else None

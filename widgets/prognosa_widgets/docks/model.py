@@ -134,10 +134,16 @@ class ModelDock(QStackedWidget):
 
     def refresh(self) -> None:
         workspace, name = self._workspace, self._workspace.selected("model")
-        self.setCurrentIndex(name is not None)
-        if name is None:
+        opened = name is not None and bool(workspace.project.plan.model[name].file)
+        self.setCurrentIndex(name is not None and not opened)
+        if name is None or opened:
             has_data = workspace.selected("data") is not None
-            self._empty.setText(tr("These data have no model yet.") if has_data else tr("Open data to build a model."))
+            text = tr("These data have no model yet.") if has_data else tr("Open data to build a model.")
+            closed = tr(
+                "This model came from a file, and cannot be changed. Use Predict for one patient, or open your own "
+                "data to score them, validate the model and update it."
+            )
+            self._empty.setText(closed if opened else text)
             self.new.setVisible(has_data)
             return
         self._name = name

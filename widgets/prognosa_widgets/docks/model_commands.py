@@ -3,6 +3,7 @@
 from itertools import count
 
 from prognosa_models.analyses.fit.analysis import Fit
+from prognosa_models.analyses.sharing.model_file import SharedModel
 from prognosa_models.messages import tr
 from prognosa_models.modelling.kinds import revised
 from prognosa_models.modelling.nesting import Twin, twin
@@ -17,9 +18,10 @@ def model_name(plan: Plan) -> str:
 
 def add_model(workspace: Workspace) -> None:
     """A new model of the selected data, with the outcome of the selected model if there is one."""
-    project, data, model = workspace.project, workspace.selected("data"), workspace.selected("model")
+    project, data, model = workspace.project, workspace.context().data, workspace.selected("model")
     if data:
-        recipe = revised(project.plan.model[model], terms=()) if model else CoxRecipe(data=data)
+        own = project.plan.model.get(model or "")
+        recipe = revised(own, terms=()) if own and not own.file else CoxRecipe(data=data)
         item = Item("model", model_name(project.plan))
         workspace.edit(project.with_item(item, recipe), tr("New model"), item)
 
@@ -42,7 +44,7 @@ def add_twin(workspace: Workspace, model: str, form: Twin) -> str:
 
 
 def fit_of(workspace: Workspace, model: str | None) -> str | None:
-    analyses = workspace.project.plan.analysis
-    return next(
-        (name for name, options in analyses.items() if isinstance(options, Fit) and options.model == model), None
-    )
+    """The analysis that stands for a model: its fit, or for one from a file its card."""
+    plan = workspace.project.plan
+    kind = SharedModel if model in plan.model and plan.model[model].file else Fit
+    return next((name for name, each in plan.analysis.items() if isinstance(each, kind) and each.model == model), None)

@@ -119,10 +119,10 @@ class SearchEditor(ChoiceEditor):
 
 class TicksEditor(QListWidget):
     edited = Signal()
-    _ROWS = 7
 
-    def __init__(self) -> None:
+    def __init__(self, rows: int = 7) -> None:
         super().__init__()
+        self._rows = rows
         self._offered: list[tuple[Any, str]] = []
         self._values: list[Any] = []
         self.setUniformItemSizes(True)
@@ -148,7 +148,7 @@ class TicksEditor(QListWidget):
             for offered, text in shown.items():
                 item = QListWidgetItem(text, self)
                 item.setCheckState(Qt.CheckState.Checked if offered in (value or ()) else Qt.CheckState.Unchecked)
-        self.setFixedHeight(min(max(len(shown), 1), self._ROWS) * max(self.sizeHintForRow(0), 20) + 4)
+        self.setFixedHeight(min(max(len(shown), 1), self._rows) * max(self.sizeHintForRow(0), 20) + 4)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         """A click anywhere on a row ticks it."""

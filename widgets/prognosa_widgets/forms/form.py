@@ -6,7 +6,6 @@ from functools import partial
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from pydantic import ValidationError
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QWidget
 
@@ -16,7 +15,7 @@ from prognosa_models.document.plots import with_unit
 from prognosa_models.messages import InputError, Text, tr
 from prognosa_models.modelling.outcome import own_time_unit
 from prognosa_models.modelling.recipe import CoxRecipe
-from prognosa_models.options import Options, Shown, refusal_of, shown_fields
+from prognosa_models.options import Options, Shown, shown_fields
 from prognosa_widgets.controls import (
     STRETCH,
     button,
@@ -172,11 +171,7 @@ class OptionsForm(QWidget):
         )
 
     def validated(self) -> Any:
-        """The options, or an `InputError` about the field at fault."""
-        try:
-            return self.options.model_validate(self.values())
-        except ValidationError as error:
-            raise refusal_of(error) from None
+        return self.options.checked(self.values())
 
     def show_problem(self, error: InputError | None) -> bool:
         """Beside its field. False if it has none here."""

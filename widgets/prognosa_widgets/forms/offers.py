@@ -29,6 +29,7 @@ class Scope:
     """For fields that do not name a data set."""
     name: str | None = None
     """Of that data set, which is not offered to itself."""
+    fonts: Sequence[str] = ()
 
 
 def column_text(found: Column) -> str:
@@ -101,6 +102,8 @@ class Offers:
             return [(name, name) for name, analysis in plan.analysis.items() if analysis.kind in shown.kinds]
         if shown.picks == "model" and shown.kinds:
             return [(name, name) for name, recipe in plan.model.items() if recipe.kind in shown.kinds]
+        if shown.picks == "font":
+            return [(name, name) for name in self.scope.fonts]
         if shown.picks == "source":
             return [(name, name) for name in (self.outer or self)._sources()]
         if shown.picks == "patient":

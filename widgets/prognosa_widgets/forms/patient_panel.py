@@ -33,7 +33,7 @@ class PatientPanel(LivePanel):
         self._show_problem(None)
         self._workspace.ask(
             self,
-            lambda runner, progress: runner.development(model, progress).model,
+            lambda runner, progress: runner.portable(model, progress).fixed[1],
             self._show_questions,
             self._show_problem,
         )

@@ -8,12 +8,13 @@ from time import perf_counter
 from PySide6.QtCore import QMimeData, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFrame, QGridLayout, QPushButton, QWidget
 
-from prognosa_models.document.blocks import Document, Heading, Paragraph, Table
+from prognosa_models.document.blocks import Attachment, Document, Heading, Paragraph, Table
 from prognosa_models.document.figures import Figure
 from prognosa_models.export.tables import clipboard_contents, save_csv
+from prognosa_models.files import file_name, write_file
 from prognosa_models.messages import Remedy, Text, tr
-from prognosa_models.progress import Progress
-from prognosa_widgets.controls import STRETCH, button, choose_to_save, column, label, row
+from prognosa_widgets.controls import STRETCH, button, choose_to_save, column, label, row, show_dialog
+from prognosa_widgets.exporting.figure import FigureDialog
 from prognosa_widgets.theme import GAP, TIGHT, WIDE
 from prognosa_widgets.views.table import TableView
 from prognosa_widgets.workspace import Workspace
@@ -24,9 +25,9 @@ _SLICE = 0.015
 class DocumentView(QFrame):
     """Built a little at a time, so that a long result never holds up the window."""
 
-    def __init__(self, document: Document, workspace: Workspace) -> None:
+    def __init__(self, document: Document, workspace: Workspace, analysis: str | None = None) -> None:
         super().__init__()
-        self.document, self._workspace = document, workspace
+        self.document, self._workspace, self.analysis = document, workspace, analysis
         self.buttons: dict[tuple[str, str], QPushButton] = {}
         self.remedies: list[QPushButton] = []
         self._layout = column(spacing=GAP)
@@ -64,6 +65,12 @@ class DocumentView(QFrame):
             elif isinstance(block, Remedy):
                 self.remedies.append(button(block.label, partial(self._workspace.apply, block), symbol="model"))
                 self._layout.addLayout(row(self.remedies[-1], STRETCH))
+            elif isinstance(block, Attachment):
+                self.buttons["file", "save"] = button(
+                    block.title, partial(self._save_attachment, block), "primary", "download"
+                )
+                self._saved = label(role="muted", wrap=False)
+                self._layout.addLayout(row(self.buttons["file", "save"], self._saved, STRETCH))
             else:
                 yield from self._table(block) if isinstance(block, Table) else self._figure(block)
                 if block.notes:
@@ -92,7 +99,7 @@ class DocumentView(QFrame):
     def _figure(self, figure: Figure) -> Iterator[bool]:
         from prognosa_widgets.views.panel import PIXELS_PER_MM, PanelView, colour_of, left_margin
 
-        self._caption(figure, save=button(tr("Save…"), partial(self._save_figure, figure), "link", "download"))
+        self._caption(figure, save=button(tr("Export…"), partial(self._export_figure, figure), "link", "download"))
         if figure.legend:
             legend = QGridLayout()
             legend.setHorizontalSpacing(WIDE)
@@ -100,9 +107,8 @@ class DocumentView(QFrame):
             for at, line in enumerate(figure.legend):
                 stroke = QWidget()
                 stroke.setFixedSize(22, 2)
-                stroke.setStyleSheet(
-                    f"border-top: 2px {'dashed' if line.dashed else 'solid'} {colour_of(line.colour).name()}"
-                )
+                colour = colour_of(line.colour, figure.palette).name()
+                stroke.setStyleSheet(f"border-top: 2px {'dashed' if line.dashed else 'solid'} {colour}")
                 legend.addLayout(row(stroke, label(line.label, wrap=False), STRETCH), *divmod(at, across))
             self._layout.addLayout(row(STRETCH, legend, STRETCH))
         grid = QGridLayout()
@@ -112,7 +118,9 @@ class DocumentView(QFrame):
             view = PanelView()
             view.setFixedHeight(round(panel.height * PIXELS_PER_MM))
             view.setMaximumWidth(520 if figure.narrow else 1100)
-            view.draw(panel, max(map(left_margin, figure.panels[at % figure.columns :: figure.columns])))
+            view.draw(
+                panel, max(map(left_margin, figure.panels[at % figure.columns :: figure.columns])), figure.palette
+            )
             grid.addWidget(view, *divmod(at, figure.columns))
             yield True
 
@@ -143,19 +151,17 @@ class DocumentView(QFrame):
 
         choose_to_save(self, self._workspace.folder / table.id.partition(":")[0], {".csv": "CSV"}, save)
 
-    def _save_figure(self, figure: Figure) -> None:
+    def _export_figure(self, figure: Figure) -> None:
+        show_dialog(FigureDialog(self.window(), self._workspace, figure, self.analysis))
+
+    def _save_attachment(self, file: Attachment) -> None:
         def save(path: Path) -> None:
-            def work(_runner: object, _progress: Progress) -> None:
-                from prognosa_models.export.figures import save_figure
-
-                save_figure(figure, path)
-
             self._workspace.ask(
                 self,
-                work,
-                lambda _: self._confirm(figure, "save", tr("Saved")),
+                lambda *_: write_file(path, file.content()),
+                lambda _: self._saved.setText(tr("Saved")),
                 title=tr("Saving {name}", name=path.name),
             )
 
-        kinds = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".pdf": "PDF", ".svg": "SVG"}
-        choose_to_save(self, self._workspace.folder / figure.id.partition(":")[0], kinds, save)
+        proposal = self._workspace.folder / (file_name(self.analysis or "") + file.suffix)
+        choose_to_save(self, proposal, {file.suffix: file.suffix[1:].upper()}, save)

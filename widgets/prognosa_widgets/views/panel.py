@@ -29,10 +29,10 @@ _SYMBOLS = {"circle": "o", "square": "s", "diamond": "d"}
 _ARROWHEADS = {"left": (-1, 0), "right": (1, 0), "down": (0, 1)}
 
 
-def colour_of(colour: Colour) -> QColor:
+def colour_of(colour: Colour, palette: Sequence[str] = PALETTE) -> QColor:
     if not isinstance(colour, int):
         return QColor(getattr(colours(), colour))
-    return QColor(PALETTE[colour % len(PALETTE)]).lighter(135 if colours() is DARK else 100)
+    return QColor(palette[colour % len(palette)]).lighter(135 if colours() is DARK else 100)
 
 
 def _font() -> QFont:
@@ -62,7 +62,7 @@ class PanelView(pg.PlotWidget):  # type: ignore[misc]
         self.panel: Panel | None = None
         self._items: list[Any] = []
 
-    def draw(self, panel: Panel, margin: int = 0) -> None:
+    def draw(self, panel: Panel, margin: int = 0, palette: Sequence[str] = PALETTE) -> None:
         """Panels with the same `margin` line up."""
         self.panel, plot, ink = panel, self.plotItem, colours().ink
         sides = (("bottom", panel.x, panel.x.ticks), ("left", panel.y, panel.y.ticks), ("right", panel.y, panel.right))
@@ -84,7 +84,7 @@ class PanelView(pg.PlotWidget):  # type: ignore[misc]
         plot.setTitle(escape(str(panel.title)).replace("\n", "<br>") if panel.title else None, color=ink, size="12px")
         for item in self._items:
             plot.vb.removeItem(item)
-        self._items = [_item(panel, mark) for mark in panel.marks]
+        self._items = [_item(panel, mark, colour_of(mark.colour, palette)) for mark in panel.marks]
         for layer, item in enumerate(self._items):
             item.setZValue(layer)
             plot.vb.addItem(item, ignoreBounds=True)
@@ -114,8 +114,8 @@ def _arrowhead(across: int, down: int) -> QPainterPath:
     return path
 
 
-def _item(panel: Panel, mark: Mark) -> Any:
-    x, y, colour = panel.x.place, panel.y.place, colour_of(mark.colour)
+def _item(panel: Panel, mark: Mark, colour: QColor) -> Any:
+    x, y = panel.x.place, panel.y.place
     if isinstance(mark, Line):
         pen = pg.mkPen(colour, width=1 if mark.thin else 2, dash=[4, 3] if mark.dashed else None)
         return pg.PlotCurveItem(x(mark.x), y(mark.y), pen=pen, connect="finite", antialias=True)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame
 from prognosa_models.messages import Text, tr
 from prognosa_models.options import shown_fields
 from prognosa_models.project.plan import Item
+from prognosa_models.project.presentation import FigureEdit
 from prognosa_models.project.project import Stored
 from prognosa_widgets.controls import STRETCH, button, column, discard, framed, label, row, scrolling, set_role
 from prognosa_widgets.theme import GAP, WIDE
@@ -20,6 +21,7 @@ class ResultView(QFrame):
         self._workspace = workspace
         self._name = ""
         self._stored: Stored | None = None
+        self._edits: list[FigureEdit] = []
         self.view: DocumentView | None = None
         self.setProperty("role", "page")
         self.message, self._place = label(), label(role="muted")
@@ -31,7 +33,7 @@ class ResultView(QFrame):
         heading = row(self._place, self.options)
         heading.setStretch(0, 1)
         self._content = column()
-        page = framed(column(heading, self._content, STRETCH, spacing=0), "page")
+        page = self._page = framed(column(heading, self._content, STRETCH, spacing=0), "page")
         page.setContentsMargins(WIDE + GAP, GAP, WIDE, WIDE)
         self.area = scrolling(page)
         self.setLayout(column(self.banner, self.area, spacing=0))
@@ -43,17 +45,18 @@ class ResultView(QFrame):
     def show_analysis(self, name: str, unfinished: bool = False) -> None:
         """`unfinished` is for an analysis whose options are being typed, and are not yet usable."""
         project = self._workspace.project
-        stored = project.results.get(name)
-        if stored is not self._stored:
+        stored, edits = project.results.get(name), [e for e in project.plan.figures.edits if e.analysis == name]
+        if stored is not self._stored or edits != self._edits:
+            # After a change to a figure, the page stays where it was.
+            self._page.setMinimumHeight(self._page.height() * (stored is self._stored))
             if self.view:
                 discard(self.view)
-            self.view = (
-                DocumentView(project.plan.analysis[name].present(stored.result), self._workspace) if stored else None
-            )
+            self.view = DocumentView(project.document(name), self._workspace) if stored else None
             if self.view:
                 self._content.addWidget(self.view)
-            self.area.verticalScrollBar().setValue(0)
-        self._name, self._stored = name, stored
+            if stored is not self._stored:
+                self.area.verticalScrollBar().setValue(0)
+        self._name, self._stored, self._edits = name, stored, edits
         state: str = "unfinished" if unfinished else self._workspace.state(name)
         needs = [item.name for item in project.plan.needs(Item("analysis", name))]
         # An analysis of a model names the model's data first, and then any others that it is applied to.
@@ -77,4 +80,5 @@ class ResultView(QFrame):
         self.rerun.setText(tr("Run again") if stored else tr("Run"))
         if self.view:
             # Numbers that no longer hold are greyed, and can be neither copied nor saved.
+            self.view.analysis = name
             self.view.setEnabled(state == "current")

@@ -46,7 +46,8 @@ class Welcome(QFrame):
             STRETCH,
         )
         hint = tr(
-            "CSV, Excel, SPSS, Stata or SAS. You can also drop a file on this window. Nothing leaves this computer."
+            "Data can be CSV, Excel, SPSS, Stata or SAS. “Open project” also opens another hospital's model file. You "
+            "can drop any of them on this window. Nothing leaves this computer."
         )
         body = column(row(logo, name, STRETCH, *self.languages.values(), spacing=WIDE), spacing=GAP)
         body.addSpacing(WIDE)

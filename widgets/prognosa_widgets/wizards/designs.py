@@ -95,7 +95,9 @@ class DesignPage(QWidget):
             radio.setChecked(first)
             radio.clicked.connect(self.chosen)
             notes = column(label(design.help or design.kind.help, "muted"), spacing=0)
-            if not possible and not (context.recipe and context.recipe.terms):
+            if not possible and not (
+                context.recipe and context.recipe.terms and (design.kind.travels or not context.recipe.file)
+            ):
                 notes.addWidget(label(tr("Build a model first."), "muted"))
             elif not possible:
                 notes.addLayout(row(button(tr("Open the new data…"), open_data, "link", "data"), STRETCH))

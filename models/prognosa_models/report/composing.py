@@ -1,0 +1,198 @@
+"""From a project whose results are current to a manuscript."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from prognosa_models.analyses.fit.analysis import Fit
+from prognosa_models.document.blocks import Document, Table
+from prognosa_models.document.figures import Figure
+from prognosa_models.messages import Every, Text, current_language, msg, tr
+from prognosa_models.modelling.model_file import parse_model
+from prognosa_models.progress import Progress
+from prognosa_models.project.plan import Item as PlanItem
+from prognosa_models.project.runner import Runner
+from prognosa_models.report import accounts
+from prognosa_models.report.checklist import checklist
+from prognosa_models.report.contents import exhibits
+from prognosa_models.report.manuscript import Grid, Heading, Item, Manuscript, Picture, Prose
+from prognosa_models.report.numbering import Citations, Exhibits, before_stop, joined
+from prognosa_models.report.sentences import ACCOUNTS, TOPICS, Sentence, as_it_reads, method, reading
+
+_HEADINGS = {
+    "linearity": msg("Linearity"),
+    "knots": msg("Number of knots"),
+    "landmark_forms": msg("Forms and windows"),
+    "patient": msg("An example"),
+    "dynamic_patient": msg("An example"),
+    "calculator": msg("Bedside calculator"),
+    "model_file": msg("Model file"),
+}
+
+
+class Composer:
+    def __init__(self, runner: Runner, analyses: Sequence[str]) -> None:
+        self._runner, self._project, self._plan, self._analyses = runner, runner.project, runner.project.plan, analyses
+        assert all(map(self._project.is_current, analyses))
+        self._documents = {name: self._project.document(name) for name in analyses}
+        self._citations, self._exhibits = Citations(), Exhibits(self._project, analyses)
+        self._covered: defaultdict[str, list[str]] = defaultdict(list)
+        self._titles = Counter((type(b), str(b.title)) for each in self._documents.values() for b in exhibits(each))
+        self._needed = [PlanItem("analysis", name) for name in analyses]
+        for item in self._needed:
+            self._needed += [needed for needed in self._plan.needs(item) if needed not in self._needed]
+
+    def manuscript(self, progress: Progress) -> Manuscript:
+        said = {name: self._account(name) for name in self._analyses}
+        items: list[Item] = [Heading(tr("Methods"), 1), *self._methods([*self._background(progress), *said.values()])]
+        items.append(Heading(tr("Results"), 1))
+        supplement: list[Item] = []
+        headings = self._headings()
+        for name in self._analyses:
+            progress(1)
+            placed: dict[str, list[Grid | Picture]] = {"main": [], "supplement": []}
+            prose = self._results(name, headings[name], [each for each in said[name] if each.topic is None], placed)
+            items += [Heading(headings[name], 2), *prose, *placed["main"]]
+            supplement += [Heading(headings[name], 2), *placed["supplement"]] if placed["supplement"] else []
+        items += (
+            [Heading(tr("References"), 1), *(Prose(text, "reference") for text in self._citations.references())]
+            if self._citations.cited
+            else []
+        )
+        items += [Heading(tr("Supplementary material"), 1, True), *supplement] if supplement else []
+        if self._plan.report.checklist:
+            items += [*checklist(self._covered), *self._cautions(headings)]
+        return Manuscript(self._plan.report.title or str(self._title()), current_language(), items)
+
+    def _account(self, name: str) -> list[Sentence]:
+        options = self._plan.analysis[name]
+        return [
+            *ACCOUNTS.get(type(options), as_it_reads)(
+                options, self._project.results[name].result, self._documents[name]
+            )
+        ]
+
+    def _background(self, progress: Progress) -> Iterator[Iterable[Sentence]]:
+        """Whatever the analyses rest on is described, whether or not its own result is in the report."""
+        plan = self._plan
+        for item in (item for item in plan.items() if item in self._needed):
+            if item.section == "data":
+                yield accounts.cohort.preparation(item.name, self._runner.dataset(item.name, progress))
+            elif item.section == "model" and (text := plan.model[item.name].file):
+                yield accounts.model.from_file(item.name, parse_model(text))
+            elif item.section == "model" and self._is_fitted(item):
+                fit = Fit(model=item.name)
+                stored = (
+                    self._project.results[name]
+                    for name, each in plan.analysis.items()
+                    if each == fit and self._project.is_current(name)
+                )
+                own = next(stored, None)
+                yield accounts.model.development(item.name, own.result if own else fit.compute(self._runner, progress))
+        versions = Every(sorted({self._project.results[name].version for name in self._analyses}))
+        yield [
+            method(
+                "software",
+                msg(
+                    "Analyses were done in Prognosa {version}. Intervals are 95% and P values two-sided.",
+                    version=versions,
+                ),
+                items="18f",
+            ),
+            *[method("software", msg("A TRIPOD+AI checklist accompanies this report."), "tripod")]
+            * plan.report.checklist,
+        ]
+
+    def _is_fitted(self, model: PlanItem) -> bool:
+        """Some analyses take no more than a model's rows."""
+        users = (item for item in self._needed if item.section == "analysis" and model in self._plan.needs(item))
+        return any(
+            self._plan.analysis[item.name].kind not in ("flow_chart", "trajectories", "stacked_data") for item in users
+        )
+
+    def _methods(self, sources: Sequence[Iterable[Sentence]]) -> Iterator[Item]:
+        """A paragraph for each data set, model and validation. Under the other topics nothing is said twice."""
+        listed = [[*each] for each in sources]
+        for topic, title in TOPICS.items():
+            paragraphs = [own for each in listed if (own := [s for s in each if s.topic == topic])]
+            if topic not in ("data", "size", "model", "validation") and paragraphs:
+                paragraphs = [[*{str(s.text): s for each in paragraphs for s in each}.values()]]
+            yield from [Heading(str(title), 2)] * bool(paragraphs)
+            for sentences in paragraphs:
+                for sentence in sentences:
+                    self._cover(sentence, tr("{name}: {detail}", name=msg("Methods"), detail=title))
+                yield Prose(joined(self._citations.added(str(each.text), each.cites) for each in sentences))
+
+    def _results(
+        self, name: str, heading: str, sentences: Sequence[Sentence], placed: dict[str, list[Grid | Picture]]
+    ) -> list[Prose]:
+        waiting, labels = exhibits(self._documents[name]), dict[int, str]()
+
+        def mention(blocks: Iterable[Table | Figure]) -> Every:
+            for block in (blocks := [*blocks]):
+                if id(block) not in labels:
+                    labels[id(block)] = self._exhibits.add(name, block, self._caption(name, block), placed)
+            return Every(filter(None, (labels[id(block)] for block in blocks)))
+
+        texts: list[tuple[bool, str]] = []
+        for sentence in sentences:
+            shown = mention(b for own in sentence.shows for b in waiting if b.id.partition(":")[0] == own)
+            texts.append(
+                (
+                    sentence.formula,
+                    before_stop(str(sentence.text), tr("{name} ({unit})", name="", unit=shown))
+                    if shown
+                    else str(sentence.text),
+                )
+            )
+            for where in shown or [tr("{name}: {detail}", name=msg("Results"), detail=heading)]:
+                self._cover(sentence, str(where))
+        if rest := mention(block for block in waiting if id(block) not in labels):
+            texts.append((False, tr("Further results are in {names}.", names=rest)))
+        runs = ((formula, [text for _, text in run]) for formula, run in groupby(texts, lambda each: each[0]))
+        return [Prose("\n".join(run), "formula") if formula else Prose(joined(run)) for formula, run in runs]
+
+    def _cover(self, sentence: Sentence, where: str) -> None:
+        for item in sentence.items:
+            self._covered[item] += [where] * (where not in self._covered[item])
+
+    def _caption(self, name: str, block: Table | Figure) -> Text:
+        """Where several analyses have one of this title, it says whose it is."""
+        if self._titles[type(block), str(block.title)] == 1:
+            return block.title
+        options, kinds = self._plan.analysis[name], Counter(self._plan.analysis[each].kind for each in self._analyses)
+        return msg(
+            "{name} ({unit})",
+            name=block.title,
+            unit=name if kinds[options.kind] > 1 else _HEADINGS.get(options.kind, options.title),
+        )
+
+    def _headings(self) -> dict[str, str]:
+        own = {
+            name: str(_HEADINGS.get(self._plan.analysis[name].kind, each.title))
+            for name, each in self._documents.items()
+        }
+        counts = Counter(own.values())
+        return {
+            name: tr("{name} ({unit})", name=text, unit=name) if counts[text] > 1 else text
+            for name, text in own.items()
+        }
+
+    def _title(self) -> Text:
+        outcomes = (getattr(self._project.results[name].result.facts, "outcome", "") for name in self._analyses)
+        event = next((outcome.name for outcome in outcomes if hasattr(outcome, "name")), None)
+        return msg("Statistical report on {event}", event=event) if event else msg("Statistical report")
+
+    def _cautions(self, headings: dict[str, str]) -> Iterator[Item]:
+        warned: dict[str, Document] = {name: each for name, each in self._documents.items() if reading(each, "warning")}
+        if warned:
+            yield Heading(tr("For the authors to check"), 1, True)
+            yield Prose(
+                tr(
+                    "The program gave these warnings. Resolve them, or discuss them as limitations; then remove this "
+                    "page."
+                )
+            )
+        for name, document in warned.items():
+            yield Heading(headings[name], 2)
+            yield from (Prose(str(text)) for text in reading(document, "warning"))
