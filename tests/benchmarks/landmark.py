@@ -68,7 +68,7 @@ def stacking(bench, n=50_000, visits=20):
     for name, columns in (("patients", patients), ("counts", counts)):
         pd.DataFrame(columns).round(5).to_csv(paths[name], index=False)
     plan, stacked, rows = prepared(bench, 'kind = "fit"', max_age=2, **paths)
-    bench.report(
+    bench.beside(
         f"Stack and fit, {n:,} patients, {n * visits:,} measurements, {rows:,} rows",
         bench.ours(plan, lambda runner: runner.run("it", silent)),
         bench.r_seconds(stacked, SETUP, "coxph(formula, d, cluster = id)", 1),
@@ -85,7 +85,7 @@ def resampling(bench):
         print("The leukaemia data are not beside the repository.")
         return
     plan, stacked, rows = prepared(bench, 'kind = "bootstrap", resamples = 200', max_age=0.25, **paths)
-    bench.report(
+    bench.beside(
         f"The whole bootstrap result, leukaemia data, {rows:,} rows, 200 resamples",
         bench.ours(plan, lambda runner: runner.run("it", silent)),
         bench.r_seconds(stacked, SETUP, LOOP, 1),

@@ -16,6 +16,7 @@ from statistics import median
 import prognosa  # noqa: F401  (pins BLAS to one thread before NumPy loads)
 from prognosa_models.progress import silent
 from prognosa_models.project.runner import Runner, load_plan
+from prognosa_models.report.writing import write_report
 from prognosa_resources import EXAMPLES
 from tests.benchmarks import landmark, sample_size, validation
 from tests.benchmarks.cohorts import GBSG_R, GBSG_TERMS, R_TERMS, write_cohort, write_markers, write_plan
@@ -54,7 +55,7 @@ class Bench:
         work(Runner(project))
         return seconds(lambda: work(Runner(project)))
 
-    def report(self, job, ours, theirs, peer):
+    def beside(self, job, ours, theirs, peer):
         print(f"| {job} | {ours:.3g} s | {theirs:.3g} s, {peer} | {theirs / ours:.1f}× |", flush=True)
 
     def bootstrap(self):
@@ -67,7 +68,7 @@ class Bench:
             setup = "if (!is.null(d$grade)) d$grade <- factor(d$grade); "
             setup += f"f <- cph(Surv({time_column}, status) ~ {formula}, d, x = TRUE, y = TRUE)"
             theirs = self.r_seconds(data, setup, f"validate(f, B = {resamples})", 3 if rows < 1000 else 1)
-            self.report(
+            self.beside(
                 f"Cox bootstrap, {name}, {rows:,} rows, {resamples:,} resamples", ours, theirs, "`rms::validate`"
             )
 
@@ -78,7 +79,7 @@ class Bench:
         data = self.cohort(1_000_000)
         plan = write_plan(data, {"fit": {}})
         model = f"f <- coxph(Surv(days, status) ~ {R_TERMS}, d)"
-        self.report(
+        self.beside(
             "Cox fit with C, 1,000,000 rows",
             self.ours(plan, fit_and_c),
             self.r_seconds(data, "invisible()", model),
@@ -86,7 +87,7 @@ class Bench:
         )
         ours = self.ours(plan, lambda runner: runner.run("fit", silent))
         theirs = self.r_seconds(data, "invisible()", f"{{ {model}; cox.zph(f) }}", 1)
-        self.report("The whole fit result, 1,000,000 rows", ours, theirs, "`coxph` and `cox.zph`")
+        self.beside("The whole fit result, 1,000,000 rows", ours, theirs, "`coxph` and `cox.zph`")
         started = time.perf_counter()
         process = subprocess.Popen(
             [sys.executable, "-m", "prognosa", "run", plan, "--out", self.folder], stdout=subprocess.DEVNULL
@@ -108,10 +109,10 @@ class Bench:
             ours = self.ours(job, lambda runner: runner.run("bootstrap", silent))
             setup = f"f <- lrm(status ~ {R_TERMS}, d, x = TRUE, y = TRUE)"
             theirs = self.r_seconds(self.cohort(rows), setup, f"validate(f, B = {resamples})", 3 if rows < 1000 else 1)
-            self.report(f"Logistic bootstrap, {rows:,} rows, {resamples:,} resamples", ours, theirs, "`rms::validate`")
+            self.beside(f"Logistic bootstrap, {rows:,} rows, {resamples:,} resamples", ours, theirs, "`rms::validate`")
         ours = self.ours(plan(1_000_000, {"fit": {}}), lambda runner: runner.run("fit", silent))
         theirs = self.r_seconds(self.cohort(1_000_000), "invisible()", f"lrm(status ~ {R_TERMS}, d)", 1)
-        self.report("The whole logistic fit result, 1,000,000 rows", ours, theirs, "`rms::lrm`")
+        self.beside("The whole logistic fit result, 1,000,000 rows", ours, theirs, "`rms::lrm`")
 
     def lasso(self):
         data = write_markers(2000, 50, self.folder / "markers.csv")
@@ -125,7 +126,7 @@ class Bench:
             ours = self.ours(plan, lambda runner: runner.development("m", silent).model)
             setup = f"suppressMessages(library(glmnet)); x <- as.matrix(d[1:50]); y <- {y}"
             theirs = self.r_seconds(data, setup, f"cv.glmnet(x, y, family = '{family}', cox.ties = 'efron')", 5)
-            self.report(f"Cross-validated LASSO, {kind}, 2,000 rows × 50", ours, theirs, "`cv.glmnet`")
+            self.beside(f"Cross-validated LASSO, {kind}, 2,000 rows × 50", ours, theirs, "`cv.glmnet`")
 
     def varying(self):
         for rows in (10_000, 100_000):
@@ -149,16 +150,26 @@ class Bench:
     def growth(self):
         validation.growth(self, seconds)
 
-    def window(self):
-        def child(*arguments, **environment):
-            environment |= {"PROGNOSA_HOME": tempfile.mkdtemp(dir=self.folder)}
-            command = [sys.executable, "-m", "tests.benchmarks.window", *map(str, arguments)]
-            return subprocess.run(
-                command, env=os.environ | environment, check=True, stdout=subprocess.PIPE, text=True
-            ).stdout
+    def child(self, *arguments, **environment):
+        environment |= {"PROGNOSA_HOME": tempfile.mkdtemp(dir=self.folder)}
+        command = [sys.executable, "-m", "tests.benchmarks.window", *map(str, arguments)]
+        return subprocess.run(
+            command, env=os.environ | environment, check=True, stdout=subprocess.PIPE, text=True
+        ).stdout
 
+    def report(self):
+        runner = Runner(load_plan(EXAMPLES / "spline-cox.toml", silent))
+        runner = runner.on(runner.up_to_date([*runner.project.plan.analysis], silent))
+        folder = self.folder / "report"
+        first, later = (seconds(lambda: write_report(runner, folder, silent), repeats) for repeats in (1, 3))
+        figures = len([*(folder / "figures").iterdir()])
+        print(f"The spline example's report, {figures} figures: {first:.3g} s the first time, then {later:.3g} s")
+        print(f"Through the window:\n{self.child('report', tempfile.mkdtemp(dir=self.folder))}", end="", flush=True)
+
+    def window(self):
+        child = self.child
         first = median(float(child("start", time.time())) for _ in range(5))
-        self.report("Start to the first window", first, seconds(lambda: self.r("library(rms)"), 5), "`library(rms)`")
+        self.beside("Start to the first window", first, seconds(lambda: self.r("library(rms)"), 5), "`library(rms)`")
         print("First start:", child("warm-up", NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=self.folder)), end="")
         print("Later starts:", child("warm-up"), end="")
         print(child("drag"), end="")
@@ -167,7 +178,7 @@ class Bench:
 
 
 def main():
-    parts = ("bootstrap", "fit", "methods", "validation", "growth", "sample_size", "landmark", "window")
+    parts = ("bootstrap", "fit", "methods", "validation", "growth", "sample_size", "landmark", "report", "window")
     parser = argparse.ArgumentParser()
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--python", default="python", help="one that has pmsampsize and pmvalsampsize")
@@ -175,12 +186,13 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.rscript, options.python, Path(folder))
-        print(
-            bench.r(
-                "cat(R.version.string); for (name in c('rms', 'survival', 'glmnet')) "
-                "cat('', name, format(packageVersion(name)))"
+        if {*options.parts} != {"report"}:
+            print(
+                bench.r(
+                    "cat(R.version.string); for (name in c('rms', 'survival', 'glmnet')) "
+                    "cat('', name, format(packageVersion(name)))"
+                )
             )
-        )
         print(f"{os.cpu_count()} cores")
         for part in options.parts:
             getattr(bench, part)()

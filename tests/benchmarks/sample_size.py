@@ -37,4 +37,4 @@ def calculators(bench, seconds):
             runner = plans.runner({"analysis": {"it": {"kind": f"{purpose}_sample_size", **options}}})
             ours = seconds(lambda runner=runner: runner.run("it", silent), 9)
             job = f"Sample size for {purpose}, {options['outcome']}{', 200 curves' * bool(options.get('curves'))}"
-            bench.report(job, ours, float(done.stdout.split()[-1]), peer)
+            bench.beside(job, ours, float(done.stdout.split()[-1]), peer)

@@ -34,7 +34,7 @@ def scores(bench, seconds):
         setup += "p <- 1 - exp(-0.6 * exp(eta - mean(eta)))"
         timed = f"Score(list(p), {formula} ~ 1, d, null.model = FALSE{f', times = {horizon}' if horizon else ''})"
         ours()
-        bench.report(
+        bench.beside(
             f"AUC and Brier with intervals, {kind}, 100,000 rows",
             seconds(ours, 5),
             bench.r_seconds(data, setup, timed),
@@ -54,7 +54,7 @@ def resampling(bench):
         setup = f"{FACTOR}; f <- cph(Surv({time}, status) ~ {formula}, d, x = TRUE, y = TRUE, "
         setup += f"surv = TRUE, time.inc = {HORIZON})"
         timed = f"capture.output(validate(f, B = {resamples}), z <- calibrate(f, u = {HORIZON}, B = {resamples}))"
-        bench.report(
+        bench.beside(
             f"The whole Cox bootstrap result, {size}",
             ours,
             bench.r_seconds(data, setup, timed, 1),
@@ -64,14 +64,14 @@ def resampling(bench):
             setup = f"suppressMessages(library(pec)); {setup}"
             timed = f"cindex(list(f), Surv({time}, status) ~ 1, d, eval.times = seq(200, {HORIZON}, length = 20), "
             timed += f"splitMethod = 'bootcv', B = {resamples}, verbose = FALSE)"
-            bench.report(
+            bench.beside(
                 f"The same, with C at 20 times, {size}", ours, bench.r_seconds(data, setup, timed, 1), "`pec::cindex`"
             )
         plan = write_plan(data, {"bootstrap": {"resamples": resamples}}, kind="logistic", time=None, **terms)
         ours = bench.ours(plan, lambda runner: runner.run("bootstrap", silent))
         setup = f"{FACTOR}; f <- lrm(status ~ {formula}, d, x = TRUE, y = TRUE)"
         timed = f"{{ validate(f, B = {resamples}); calibrate(f, B = {resamples}) }}"
-        bench.report(
+        bench.beside(
             f"The whole logistic bootstrap result, {size}",
             ours,
             bench.r_seconds(data, setup, timed, 1),
@@ -85,7 +85,7 @@ def resampling(bench):
     ours = bench.ours(plan, lambda runner: runner.run("compare", silent))
     setup = f"{FACTOR}; f <- cph(Surv(rfstime, status) ~ {GBSG_R}, d, x = TRUE, y = TRUE)"
     theirs = bench.r_seconds(gbsg, setup, "validate(f, B = 1000)")
-    bench.report("Splines against groups, 300 resamples", ours, theirs, "`validate`, 1,000 resamples of one model")
+    bench.beside("Splines against groups, 300 resamples", ours, theirs, "`validate`, 1,000 resamples of one model")
 
 
 def growth(bench, seconds):

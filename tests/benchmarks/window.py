@@ -116,7 +116,19 @@ def jobs(data):
     print(f"  cancel, until the thread has ended: longest {max(waits):.2f} s")
 
 
+def report(folder):
+    watch = Watch()
+    watch.warm()
+    user, session = watch.user, watch.session
+    watch.until(action=lambda: user.click(user.window.welcome.examples["spline-cox"]))
+    assert not session.due
+    session.folder = Path(folder)
+    watch.report("open the dialog", lambda: user.menu("report"))
+    watch.report("write", lambda: user.click(user.dialog.go))
+    assert any(Path(folder).glob("*/report.docx"))
+
+
 if __name__ == "__main__":
-    {"start": start, "warm-up": warm_up, "drag": drag, "jobs": jobs}[sys.argv[1]](*sys.argv[2:])
+    {"start": start, "warm-up": warm_up, "drag": drag, "jobs": jobs, "report": report}[sys.argv[1]](*sys.argv[2:])
     sys.stdout.flush()
     os._exit(0)
