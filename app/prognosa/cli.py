@@ -61,6 +61,7 @@ def _run_all(file: Path, out: Path, report: bool, language: Language | None) -> 
     from prognosa_models.files import file_name, make_folder, write_file
     from prognosa_models.project.archive import SUFFIX, open_project
     from prognosa_models.project.runner import Runner, load_plan
+    from prognosa_models.report.contents import unknown_ids
 
     with _progress_bar(tr("Reading {name}", name=file.name)) as progress:
         project = (open_project if file.suffix.lower() == SUFFIX else load_plan)(file, progress)
@@ -78,6 +79,8 @@ def _run_all(file: Path, out: Path, report: bool, language: Language | None) -> 
                 project = project.with_result(runner.run(name, progress))
         except InputError as error:
             raise InputError("{place}: {cause}", place=name, cause=error.message) from None
+    for text in unknown_ids(project):
+        print(text, file=sys.stderr)
     results = {name: (analysis, project.results[name].result) for name, analysis in project.plan.analysis.items()}
     write_results(results, out / "results.json")
     print(out / "results.json")

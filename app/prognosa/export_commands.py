@@ -41,14 +41,14 @@ class ExportCommands:
     def combine(self) -> None:
         show_dialog(CombiningDialog(self._parent(), self._session))
 
-    def _write_report(self, folder: Path) -> None:
+    def _write_report(self, folder: Path, replace: bool) -> None:
         session = self._session
         self._last = session.opening, folder
 
         def work(runner: Runner, progress: Progress) -> tuple[Plan, list[Text]]:
             from prognosa_models.report.writing import write_report
 
-            return runner.project.plan, write_report(runner, folder, progress)
+            return runner.project.plan, write_report(runner, folder, progress, replace=replace)
 
         def done(written: tuple[Plan, list[Text]]) -> None:
             lines = [msg("The report is in {folder}", folder=str(folder)), *written[1]]

@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import hashlib
 import os
 import re
 import secrets
@@ -61,6 +62,13 @@ def make_folder(path: Path) -> None:
         raise InputError(
             "The folder “{name}” could not be made: {cause}.", name=str(path), cause=error.strerror
         ) from None
+
+
+def digest(path: Path) -> str | None:
+    """None if it cannot be read."""
+    with suppress(OSError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
 
 
 def free_path(wanted: Path) -> Path:

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from prognosa_models.analyses.cohort.flow_drawing import Entry, Link, draw_flow
 from prognosa_models.document.axes import linear_axis, ratio_axis, share_axis
 from prognosa_models.document.figures import Axis, Band, Figure, Label, Line, Panel, Plate, Points, Rectangles
-from prognosa_models.document.plots import rule
+from prognosa_models.document.plots import ForestRow, forest, rule
 from prognosa_models.document.styling import Changes, FigureStyle, changed, identity
 from prognosa_models.export.figures import Printed
 from prognosa_models.messages import InputError
@@ -83,3 +84,31 @@ def test_a_label_follows_its_panel_and_never_lands_on_another():
     moved = edited(Figure("f", "", (size, replace(age, title="P overall < 0.001")), 2), panels=edit)
     assert [panel.x.label for panel in moved.panels] == ["size", "Age, years"]
     assert edited(Figure("f", "", (size,)), panels=edit).panels[0].x.label == "size"
+
+
+def test_numbers_at_risk_stay_under_their_ticks_in_a_new_range():
+    times = (0, 365, 730, 1095, 1460)
+    x = Axis(-50, 1510, "days", tuple((time, str(time)) for time in times), style=str)
+    counts = (Label(x.low, 1, "Number at risk", (0, 0.5)), *(Label(time, 0, "9") for time in times))
+    below = Panel(Axis(x.low, x.high, line=False), Axis(-1, 2, line=False), counts)
+    figure = Figure("f", "", (Panel(x, share_axis(0, 1, ""), ()), below))
+    top, bottom = edited(figure, panels=[{"x_range": (0, 1090)}]).panels
+    assert [time for time, _ in top.x.ticks] == [0, 365, 730]
+    assert [mark.x for mark in bottom.marks] == [top.x.low, 0, 365, 730] and top.x.place(0) >= x.place(0)
+
+
+def test_an_interval_that_is_cut_has_an_arrowhead():
+    def arrows(panel):
+        heads = (mark for mark in panel.marks if isinstance(mark, Points) and mark.shape != "square")
+        return {mark.shape: [*mark.y] for mark in heads}
+
+    rows = [ForestRow("a", 1.36, 1.15, 1.61), ForestRow("b", 1, 0.9, 1.1), ForestRow("c", 0.6, 0.5, 0.7)]
+    figure = Figure("f", "", (forest(rows, "HR", True),))
+    assert not arrows(figure.panels[0]) and arrows(forest([ForestRow("a", 2, 1, 900)], "HR", True)) == {"right": [1]}
+    assert arrows(edited(figure, panels=[{"x_range": (0.8, 1.2)}]).panels[0]) == {"left": [1], "right": [3]}
+
+
+def test_a_flow_chart_keeps_its_text_size_in_one_column_and_a_tall_one_is_said_to_be():
+    link = Link([Entry("Adults", 9)], [Entry("Younger than eighteen at the first visit", 3)])
+    short, tall = (Figure("f", "", (draw_flow([Entry("All", 12)], [link] * count),)) for count in (1, 12))
+    assert not printed(short, 85).compromises and "taller than a page" in str(printed(tall, 85).compromises[0])

@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog
 
+from prognosa_models.analyses.using.equation import Equation
 from prognosa_models.project.archive import open_project
 from prognosa_resources import EXAMPLES
 
@@ -37,6 +38,15 @@ def test_the_report_is_chosen_written_and_written_again_after_a_change(example, 
     user.press(user.dialog, "Keep both")
     assert "meno" in words(tmp_path / "gbsg-report 2") and "meno" not in words(folder)
     assert user.session.due == ["Score a data set"]
+    user.press(user.dialog, "Close")
+
+    user.session.analyse(Equation(model="spline"))
+    user.menu("report")
+    assert [name for name, node in user.dialog.nodes.items() if node.checkState(0) == Qt.CheckState.Unchecked] == [
+        "Score a data set"
+    ]
+    assert len(user.dialog.nodes) == 4 and "Left out: Score a data set." in user.dialog.due.text()
+    user.press(user.dialog, "Cancel")
 
 
 def test_a_figure_is_edited_saved_and_kept_with_the_project(example, tmp_path):
@@ -71,6 +81,13 @@ def test_a_figure_is_edited_saved_and_kept_with_the_project(example, tmp_path):
     saved = open_project(tmp_path / "p.prognosa").plan.figures
     assert [part.id for part in saved.combined[0].parts] == ["calibration", "splines"]
     assert saved.style.dpi == 300 and saved.edits[0].colours == {1: "#aa0000"}
+    user.select("model", "spline")
+    user.add_predictor("meno")
+    user.menu("combine")
+    user.choose(user.dialog.which, "Combined figure 1")
+    assert not any("('" in user.dialog.parts.item(at).text() for at in range(user.dialog.parts.count()))
+    user.press(user.dialog, "Cancel")
+    user.tool("undo")
     user.tool("undo")
     user.tool("undo")
     assert user.window.result.view.document.figures[0].panels[1].x.label == "nodes"

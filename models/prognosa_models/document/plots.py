@@ -79,6 +79,20 @@ class ForestRow:
     upper: float
 
 
+def with_arrows(panel: Panel) -> Panel:
+    """In a panel of rows over an axis, an interval that runs past either end gets an arrowhead there."""
+    if panel.y.line or not panel.x.line:
+        return panel
+    marks = [mark for mark in panel.marks if not (isinstance(mark, Points) and mark.shape in ("left", "right"))]
+    for line in [mark for mark in marks if isinstance(mark, Line)]:
+        x, y = np.asarray(line.x, float), np.asarray(line.y, float)
+        if len(x) % 3 == 0 and np.isnan(x[2::3]).all():
+            low, high = y[::3][x[::3] < panel.x.low], y[::3][x[1::3] > panel.x.high]
+            marks += [Points(np.full(len(low), panel.x.low), low, line.colour, "left", 7)] * bool(len(low))
+            marks += [Points(np.full(len(high), panel.x.high), high, line.colour, "right", 7)] * bool(len(high))
+    return replace(panel, marks=tuple(marks))
+
+
 def forest(rows: Sequence[ForestRow], label: Text, ratio: bool) -> Panel:
     estimate, lower, upper = np.array([(row.estimate, row.lower, row.upper) for row in rows]).T
     height, x = np.arange(len(rows), 0, -1.0), effect_axis(estimate, lower, upper, label, ratio)
@@ -91,4 +105,4 @@ def forest(rows: Sequence[ForestRow], label: Text, ratio: bool) -> Panel:
         segments(lower, height, upper, height, 0),
         Points(estimate, height, 0, "square"),
     )
-    return Panel(x, y, marks, 14 + _ROW_HEIGHT * len(rows), right=tuple(zip(height, texts, strict=True)))
+    return with_arrows(Panel(x, y, marks, 14 + _ROW_HEIGHT * len(rows), right=tuple(zip(height, texts, strict=True))))

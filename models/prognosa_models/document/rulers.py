@@ -1,16 +1,18 @@
 """Horizontal rulers whose labels never overlap: what a nomogram is drawn with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from prognosa_models.document.figures import Axis, Colour, Label, Line, Mark, Panel, segments
-from prognosa_models.document.lettering import text_width
+from prognosa_models.document.lettering import balanced, text_width
 from prognosa_models.messages import Text
 
 # The size of the font as a share of a ruler's length, where that is shortest: in a window of the smallest size.
 _EM = 0.027
 _GAP = 0.014
+# For one journal column: the same share, and the width of the names as a multiple of the size of the font.
+_COMPACT_EM, _COMPACT_NAME = 0.054, 7.5
 # In millimetres.
 _LINE, _TICK, _SPACE = 4.0, 1.1, 4.2
 
@@ -25,11 +27,12 @@ class Tick:
     required: bool = False
     """Where there is no room it moves to another line, and is not left out."""
     value: float = 0
+    em: float = _EM
 
     @property
     def span(self) -> tuple[float, float]:
         """A long label at either end is shifted inwards."""
-        width = text_width(self.text) * _EM
+        width = text_width(self.text) * self.em
         left = min(max(self.position - width / 2, -0.03), 1.03 - width)
         return left, left + width
 
@@ -66,11 +69,24 @@ def placed(ticks: Sequence[Tick]) -> list[tuple[Tick, int]]:
 
 
 def ruler_panel(rulers: Sequence[Ruler]) -> Panel:
+    compact = [
+        replace(
+            ruler,
+            name="\n".join(balanced(str(ruler.name), _COMPACT_NAME)),
+            ticks=tuple(replace(tick, em=_COMPACT_EM) for tick in ruler.ticks),
+        )
+        for ruler in rulers
+    ]
+    return replace(_panel(rulers), compact=_panel(compact))
+
+
+def _panel(rulers: Sequence[Ruler]) -> Panel:
     marks: list[Mark] = []
     names, y = [], 0.0
     for ruler in rulers:
         labels = placed(ruler.ticks)
         y -= _LINE + _TICK + (_SPACE if ruler.name else 2) + _SPACE * ruler.apart
+        y -= (overhang := _LINE / 2 * max(str(ruler.name).count("\n") - 1, 0))
         names.append((y, ruler.name))
         marks.append(Line(ruler.ends, [y, y], ruler.colour, thin=ruler.colour == "ink"))
         if ruler.minor:
@@ -84,6 +100,6 @@ def ruler_panel(rulers: Sequence[Ruler]) -> Panel:
         for tick, line in labels:
             height = y - _TICK - _LINE * (line - 0.5) if line else y + _TICK + _LINE / 2
             marks.append(Label(sum(tick.span) / 2, height, tick.text))
-        y -= _LINE * max((line for _, line in labels), default=0)
+        y -= max(overhang, _LINE * max((line for _, line in labels), default=0))
     x, up = Axis(-0.04, 1.04, line=False), Axis(y - _SPACE, -_SPACE / 2, ticks=tuple(names), line=False)
     return Panel(x, up, tuple(marks), height=_SPACE - y + 2)

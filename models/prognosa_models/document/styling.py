@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from prognosa_models.document.axes import linear_axis, log_axis
-from prognosa_models.document.figures import Axis, Figure, Label, Line, Mark, Panel, Rectangles
+from prognosa_models.document.figures import Axis, Band, Figure, Label, Line, Mark, Panel, Points, Rectangles
+from prognosa_models.document.plots import with_arrows
 from prognosa_models.messages import InputError, msg, render
 from prognosa_models.options import Options, Shown
 
@@ -130,14 +132,20 @@ def changed(figure: Figure, changes: Changes, identities: Sequence[str]) -> Figu
         if (at := edit.position(identities)) is None:
             continue
         old = panels[at]
-        x, y = _axis(old.x, edit.x_label, edit.x_range), _axis(old.y, edit.y_label, edit.y_range)
         # Panels above one another that share their axis, such as the numbers at risk, keep sharing it.
-        for other, panel in enumerate(
-            panels if figure.columns == 1 and (x.low, x.high) != (old.x.low, old.x.high) else ()
-        ):
-            if (panel.x.low, panel.x.high) == (old.x.low, old.x.high) and not panel.x.style:
-                ticks = tuple((value, "") for value, _ in x.ticks) if panel.x.ticks else ()
-                panels[other] = _moved(panel, replace(panel.x, low=x.low, high=x.high, ticks=ticks), panel.y)
+        sharing = {
+            other: panel
+            for other, panel in enumerate(panels if figure.columns == 1 else ())
+            if (panel.x.low, panel.x.high) == (old.x.low, old.x.high) and not panel.x.style
+        }
+        ticks = {value for value, _ in old.x.ticks}
+        pinned = any(_stands_at(mark, ticks) for panel in sharing.values() for mark in panel.marks)
+        x, y = _axis(old.x, edit.x_label, edit.x_range, pinned), _axis(old.y, edit.y_label, edit.y_range)
+        gone = ticks - {value for value, _ in x.ticks}
+        for other, panel in sharing.items():
+            own = tuple((value, "") for value, _ in x.ticks) if panel.x.ticks else ()
+            left = replace(panel, marks=tuple(mark for mark in panel.marks if not _stands_at(mark, gone)))
+            panels[other] = _moved(left, replace(panel.x, low=x.low, high=x.high, ticks=own), panel.y)
         panels[at] = replace(_moved(old, x, y), title=edit.title or old.title)
     palette = tuple(changes.colours.get(number, own) for number, own in enumerate(figure.palette, 1))
     return replace(
@@ -149,19 +157,45 @@ def takes(axis: Axis, ends: tuple[float, ...]) -> bool:
     return axis.style is not None and not (axis.log and ends[0] <= 0)
 
 
-def _axis(axis: Axis, label: str, ends: tuple[float, ...]) -> Axis:
+def meant_as_fractions(panel: Panel, side: Literal["x", "y"], ends: tuple[float, ...]) -> bool:
+    """Whether a range on an axis of percentages stays within 1%, where the panel has nothing to show."""
+
+    def values(mark: Mark) -> tuple[ArrayLike, ...]:
+        if isinstance(mark, Rectangles):
+            return (np.add(mark.left, mark.right) / 2,) if side == "x" else (mark.top,)
+        if isinstance(mark, Band):
+            return (mark.x,) if side == "x" else (mark.low, mark.high)
+        return (getattr(mark, side),) if isinstance(mark, Line | Points) else ()
+
+    drawn = (100 * np.asarray(each, float) for mark in panel.marks for each in values(mark))
+    axis = panel.x if side == "x" else panel.y
+    return axis.percent and ends[1] <= 1 and not any(((ends[0] < each) & (each <= ends[1])).any() for each in drawn)
+
+
+def _stands_at(mark: Mark, ticks: set[float]) -> bool:
+    return isinstance(mark, Label) and mark.x in ticks
+
+
+def _axis(axis: Axis, label: str, ends: tuple[float, ...], pinned: bool = False) -> Axis:
+    """Ticks are `pinned` where numbers stand under them. They then stay, and so does the room for those numbers."""
     if ends and axis.style and takes(axis, ends):
         low, high = (end / (100 if axis.percent else 1) for end in ends)
         kept = tuple(tick for tick in axis.ticks if low <= tick[0] <= high)
-        new = log_axis(low, high, "") if axis.log else linear_axis(low, high, "", axis.style, 0)
-        shrunk = axis.low <= low and high <= axis.high and len(kept) >= 4
-        margin = 0.02 * (high - low) * (not axis.log)
-        axis = replace(axis, low=low - margin, high=high + margin, ticks=kept if shrunk else new.ticks)
+        ticks = (log_axis(low, high, "") if axis.log else linear_axis(low, high, "", axis.style, 0)).ticks
+        share = 0.02
+        if pinned:
+            share = max(share, 1.1 * axis.place(axis.ticks[0][0])[0])
+            clear = (tick for tick in ticks if all(abs(tick[0] - own) > 0.12 * (high - low) for own, _ in kept))
+            ticks = kept if len(kept) > 1 else tuple(sorted((*kept, *clear), key=lambda tick: tick[0]))
+        elif axis.low <= low and high <= axis.high and len(kept) >= 4:
+            ticks = kept
+        margin = share * (high - low) * (not axis.log)
+        axis = replace(axis, low=low - margin, high=high + margin, ticks=ticks)
     return replace(axis, label=label or axis.label)
 
 
 def _moved(panel: Panel, x: Axis, y: Axis) -> Panel:
-    """Rules go on reaching across, a histogram stays at the foot, and words that are now outside go."""
+    """Rules go on reaching across, what stands at an edge stays there, and words that are now outside go."""
 
     def spans(values: object, axis: Axis) -> bool:
         return np.array_equal(np.asarray(values), [axis.low, axis.high])
@@ -173,6 +207,12 @@ def _moved(panel: Panel, x: Axis, y: Axis) -> Panel:
             return replace(mark, y=[y.low, y.high])
         if isinstance(mark, Rectangles) and panel.y.low and (np.asarray(mark.bottom) == panel.y.low).all():
             return replace(mark, bottom=y.value(panel.y.place(mark.bottom)), top=y.value(panel.y.place(mark.top)))
+        if isinstance(mark, Rectangles) and np.all(
+            np.equal(mark.left, panel.x.low) & np.equal(mark.right, panel.x.high)
+        ):
+            return replace(mark, left=np.full(np.shape(mark.left), x.low), right=np.full(np.shape(mark.right), x.high))
+        if isinstance(mark, Label) and mark.x == panel.x.low:
+            return replace(mark, x=x.low)
         return mark
 
     def inside(mark: Mark) -> bool:
@@ -181,4 +221,4 @@ def _moved(panel: Panel, x: Axis, y: Axis) -> Panel:
             for at, old, new in ((mark.x, panel.x, x), (mark.y, panel.y, y))
         )
 
-    return replace(panel, x=x, y=y, marks=tuple(moved(mark) for mark in panel.marks if inside(mark)))
+    return with_arrows(replace(panel, x=x, y=y, marks=tuple(filter(inside, map(moved, panel.marks)))))

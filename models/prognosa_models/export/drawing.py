@@ -28,7 +28,7 @@ from prognosa_models.document.figures import (
     Points,
     Ticks,
 )
-from prognosa_models.document.lettering import text_width
+from prognosa_models.document.lettering import balanced, text_width
 from prognosa_models.document.styling import FigureStyle
 
 MM_PER_INCH = 25.4
@@ -37,7 +37,11 @@ _TONES = ("#000000", "#555555", "#000000", "#555555", "#999999", "#999999", "#99
 _DASHES = ((), (1, 1), (5, 1.2, 1, 1.2), (7, 1.5), (), (1, 1), (5, 1.2, 1, 1.2), (3, 1, 1, 1, 1, 1))
 _MARKERS: dict[str, str | int] = {"circle": "o", "square": "s", "diamond": "D"}
 _MARKERS |= {"left": CARETLEFT, "right": CARETRIGHT, "down": CARETDOWN}
-_WIDE, _NARROW, _NARROWEST_PANEL = 180, 85, 58
+_WIDE, _NARROW, _NARROWEST_PANEL = 180, 85, 42
+# In points: what text may be reduced to so that things stand side by side.
+_LEAST_SIZE = 6
+# As a multiple of the size of the font.
+_COMPACT_TITLE = 12
 # Panels give their heights for text of this size.
 _USUAL_SIZE = 8
 _MM_PER_POINT = MM_PER_INCH / 72
@@ -69,24 +73,46 @@ class Layout:
         width = plate.width or (_NARROW if columns == 1 and all(part.narrow for part in plate.parts) else _WIDE)
         parts, cell = [], 0
         for figure in plate.parts:
-            # A figure of several panels, or with long labels, takes a row of its own.
-            wide = figure.columns > 1 or _least_width(figure) * style.size * _MM_PER_POINT > 0.9 * width / columns
+            # A figure whose labels are too long to be read in its share of the width takes a row of its own.
+            wide = _fitting(_arranged(figure, width / columns, style.size), width / columns) < min(
+                style.size, _LEAST_SIZE
+            )
             span = columns if wide else 1
             row, first = divmod(cell := cell + (-cell % columns) * wide, columns)
             room, cell = width * span / columns, cell + span
-            figure = replace(figure, columns=min(figure.columns, max(int(room / _NARROWEST_PANEL), 1)))
-            parts.append(Part(figure, row, slice(first, first + span), room))
-        fitting = min(part.width / _least_width(part.figure) for part in parts) / _MM_PER_POINT
+            parts.append(Part(_arranged(figure, room, style.size), row, slice(first, first + span), room))
+        fitting = min(_fitting(part.figure, part.width) for part in parts)
         size, heights = max(min(style.size, math.floor(10 * fitting) / 10), 1), np.zeros(parts[-1].row + 1)
         for part in parts:
-            own = _height(part.figure, part.width, size) + 0.7 * size * (len(parts) > 1)
-            heights[part.row] = max(heights[part.row], own)
+            heights[part.row] = max(heights[part.row], _own_height(part, size, len(parts) > 1))
         heights *= (plate.height or heights.sum()) / heights.sum()
         return Layout(tuple(parts), columns, width, tuple(heights.tolist()), size)
 
     @property
     def height(self) -> float:
         return sum(self.heights)
+
+
+def _fitting(figure: Figure, width: float) -> float:
+    """The largest text that it takes, in points."""
+    return width / _least_width(figure) / _MM_PER_POINT
+
+
+def _arranged(figure: Figure, width: float, size: float) -> Figure:
+    """With as many panels across as can be read, and in their compact form if that spares the text."""
+    forms = figure, replace(figure, panels=tuple(map(_compact, figure.panels)))
+    for across in range(min(figure.columns, max(int(width / _NARROWEST_PANEL), 1)), 0, -1):
+        figure = max(
+            (replace(each, columns=across) for each in forms), key=lambda each: min(_fitting(each, width), size)
+        )
+        if _fitting(figure, width) >= min(size, _LEAST_SIZE + 1):
+            break
+    return figure
+
+
+def _compact(panel: Panel) -> Panel:
+    own, title = panel.compact or panel, "\n".join(balanced(str(panel.title), _COMPACT_TITLE))
+    return replace(own, x=replace(own.x, label=panel.x.label), y=replace(own.y, label=panel.y.label), title=title)
 
 
 def _rows(figure: Figure) -> list[tuple[Panel, ...]]:
@@ -126,7 +152,16 @@ def _height(figure: Figure, width: float, size: float) -> float:
     # A plot keeps its shape as it widens, where rows of text keep their spacing.
     plots = all(panel.x.line and panel.y.line for panel in figure.panels)
     own = min(max(width / _NARROW, 0.8), 1.7) if figure.narrow and plots else max(scale, 1) ** 0.5 if plots else scale
+    own *= (
+        min(width / figure.columns / max(panel.height for panel in figure.panels), 1)
+        if plots and figure.columns > 1
+        else 1
+    )
     return float(own * sum(max(p.height for p in row) for row in _rows(figure)) + scale * (3 * bool(lines) + 4 * lines))
+
+
+def _own_height(part: Part, size: float, lettered: bool) -> float:
+    return _height(part.figure, part.width, size) + 0.7 * size * lettered
 
 
 def draw(layout: Layout, style: FigureStyle) -> Canvas:
@@ -142,6 +177,12 @@ def draw(layout: Layout, style: FigureStyle) -> Canvas:
     )
     for at, part in enumerate(layout.parts):
         place = canvas.add_subfigure(grid[part.row, part.columns])
+        # Beside a much taller part it keeps its own shape.
+        share = _own_height(part, layout.size, True) / max(
+            _own_height(other, layout.size, True) for other in layout.parts if other.row == part.row
+        )
+        if share < 0.8:
+            place = place.add_subfigure(place.add_gridspec(2, 1, height_ratios=(share, 1 - share))[0])
         place.suptitle(ascii_uppercase[at], x=0.01, ha="left", **bold)
         _draw_figure(place, replace(part, figure=replace(part.figure, lettered=False)), layout, style, bold)
     return canvas
@@ -191,7 +232,7 @@ def _draw_axes(axes: Axes, panel: Panel) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     for drawn, axis, side in ((axes.xaxis, panel.x, "bottom"), (axes.yaxis, panel.y, "left")):
         drawn.set_ticks(axis.place([value for value, _ in axis.ticks]), [str(text) for _, text in axis.ticks])
-        drawn.set_tick_params(length=3 * axis.line)
+        drawn.set_tick_params(length=3 * axis.line, pad=3.5 if axis.line else 6)
         axes.spines[side].set_visible(axis.line)
     for value, text in panel.right:
         axes.annotate(str(text), (1, panel.y.place(value)[0]), (4, 0), "axes fraction", "offset points", va="center")

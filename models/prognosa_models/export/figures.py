@@ -22,6 +22,8 @@ from prognosa_resources import FONT, FONT_FAMILY
 
 SUFFIXES = {"tiff": ".tif", "png": ".png", "pdf": ".pdf", "svg": ".svg"}
 _MOST_PIXELS, _LONGEST_SIDE = 130e6, 60_000
+# In millimetres: an A4 page within its margins.
+_PAGE_HEIGHT = 250
 _SETTINGS = {
     "axes.titlesize": "medium",
     "axes.linewidth": 0.6,
@@ -78,10 +80,15 @@ class Printed:
 
     @property
     def compromises(self) -> list[Text]:
-        """Where it is not as asked for."""
+        """Where it is not as asked for, or not fit for a page."""
         small = msg("The text is reduced to {size} pt, or it would not fit this width.", size=self.layout.size)
         coarse = msg("The figure is so large that its resolution is reduced to {dpi} dpi.", dpi=self.dpi)
-        return [*[small] * (self.layout.size < self.style.size), *[coarse] * (self.dpi not in (None, self.style.dpi))]
+        tall = msg("At {height} mm the figure is taller than a page.", height=round(self.layout.height))
+        return [
+            *[small] * (self.layout.size < self.style.size),
+            *[coarse] * (self.dpi not in (None, self.style.dpi)),
+            *[tall] * (self.layout.height > _PAGE_HEIGHT),
+        ]
 
     def image(self, dpi: int) -> Image.Image:
         with _canvas(self.layout, self.style) as canvas:

@@ -71,11 +71,15 @@ class Report(Options):
     ] = True
     analyses: Annotated[tuple[str, ...] | None, _ANALYSIS] = None
     """In order. None is the usual ones, in the order of a paper."""
+    left_out: Annotated[tuple[str, ...] | None, _ANALYSIS] = None
+    """With it, the usual analyses that neither list names are taken as well."""
     places: tuple[Placement, ...] = ()
     """Where they are not the usual ones."""
 
     def only(self, analyses: Collection[str]) -> Self:
         kept = self.analyses and tuple(name for name in self.analyses if name in analyses)
         return self.changed(
-            analyses=kept or None, places=tuple(each for each in self.places if each.analysis in analyses)
+            analyses=kept or None,
+            left_out=self.left_out and tuple(name for name in self.left_out if name in analyses),
+            places=tuple(each for each in self.places if each.analysis in analyses),
         )

@@ -1,11 +1,12 @@
 """Which analyses a report takes, and where each table and figure goes."""
 
+from collections.abc import Iterator
 from typing import get_args
 
 from prognosa_models.analyses.base import Menu
 from prognosa_models.document.blocks import Document, Table
 from prognosa_models.document.figures import Figure, Plate
-from prognosa_models.messages import InputError
+from prognosa_models.messages import InputError, Text, msg
 from prognosa_models.project.plan import Plan
 from prognosa_models.project.presentation import Combined, Place, Placement
 from prognosa_models.project.project import Project
@@ -38,8 +39,20 @@ def usual_analyses(plan: Plan) -> list[str]:
     return [name for name in in_order(plan) if plan.analysis[name].kind not in _OF_ONE_PATIENT]
 
 
+def included(plan: Plan) -> list[str]:
+    """One that was added after the choice follows those that come before it in a paper."""
+    report, order = plan.report, in_order(plan)
+    names = [*dict.fromkeys(report.analyses or ())]
+    if report.analyses is None or report.left_out is not None:
+        for name in usual_analyses(plan):
+            if name not in (*names, *(report.left_out or ())):
+                after = (at for at, other in enumerate(names, 1) if order.index(other) < order.index(name))
+                names.insert(max(after, default=0), name)
+    return names
+
+
 def chosen_analyses(plan: Plan) -> list[str]:
-    if not (names := usual_analyses(plan) if plan.report.analyses is None else [*dict.fromkeys(plan.report.analyses)]):
+    if not (names := included(plan)):
         raise InputError("Choose at least one analysis for the report.")
     return names
 
@@ -60,6 +73,26 @@ def usual_placement(plan: Plan, analysis: str, block: Table | Figure) -> Placeme
 def placement(plan: Plan, analysis: str, block: Table | Figure) -> Placement:
     usual = usual_placement(plan, analysis, block)
     return next((each for each in plan.report.places if (each.key, each.kind) == (usual.key, usual.kind)), usual)
+
+
+def unknown_ids(project: Project) -> Iterator[Text]:
+    """A line for each place and edit that names what its result does not have."""
+    plan = project.plan
+    named = (
+        *(("report.places", each.key, each.kind) for each in plan.report.places),
+        *(("figures.edits", each.key, "figure") for each in plan.figures.edits),
+    )
+    for place, (analysis, id), kind in named:
+        blocks = exhibits(project.document(analysis, edited=False))
+        ids = [block.id for block in blocks if isinstance(block, Table) == (kind == "table")]
+        if id not in ids:
+            yield msg(
+                "{place}: “{name}” has no “{id}” of this kind, so the entry is passed over. It has: {names}.",
+                place=place,
+                name=analysis,
+                id=id,
+                names=ids or "–",
+            )
 
 
 def plate_alone(project: Project, analysis: str, figure: Figure) -> Plate:

@@ -25,10 +25,11 @@ class Drawn:
 
 def draw_pictures(pictures: Sequence[Picture], style: FigureStyle, progress: Progress) -> dict[Picture, Drawn]:
     """One is compressed while the next is drawn."""
+    vector_dpi = min(style.dpi, _PAGE_DPI)
 
     def compress(printed: Printed, image: Image.Image, vector: bytes) -> Drawn:
         factor = max((printed.dpi or 0) // _PAGE_DPI, 1)
-        png = encoded(image.reduce(factor), "png", (printed.dpi or _PAGE_DPI) / factor)
+        png = encoded(image.reduce(factor), "png", (printed.dpi or vector_dpi) / factor)
         return Drawn(vector or printed.content(image), png, printed.layout.width, printed.layout.height)
 
     found: list[Future[Drawn]] = []
@@ -36,7 +37,7 @@ def draw_pictures(pictures: Sequence[Picture], style: FigureStyle, progress: Pro
         for at, picture in enumerate(pictures):
             progress(at / len(pictures))
             printed = Printed.of(picture.plate, style)
-            image, vector = printed.image(printed.dpi or _PAGE_DPI), b"" if printed.dpi else printed.content()
+            image, vector = printed.image(printed.dpi or vector_dpi), b"" if printed.dpi else printed.content()
             # At most two images are in memory.
             for earlier in found[-1:]:
                 earlier.result()

@@ -26,6 +26,7 @@ _ROOM = _PAGE[0] - 2 * _MARGIN
 _TWIPS_PER_MM, _MM_PER_POINT, _PADDING = 56.7, 0.353, 3.2
 _ROWS_KEPT_TOGETHER = 32
 _W = nsdecls("w")
+_CHINESE = re.compile("[\u2e80-\uffff]")
 # The size, whether it is bold, and the points before and after.
 _STYLES = {
     "Normal": (11, False, 0, 8),
@@ -46,6 +47,19 @@ def _legal(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", " ", text)
 
 
+def _broken(formula: str) -> str:
+    """A line that is too long for the page goes on, indented, before one of its terms."""
+    room, lines = _ROOM / (0.6 * _STYLES["Formula"][0] * _MM_PER_POINT), []
+    for line in formula.split("\n"):
+        first, *terms = re.split(r"(?= [-+−] \S+ ×)", line)
+        lines.append(first)
+        for term in terms:
+            if len(longer := lines[-1] + term) + 0.7 * len(_CHINESE.findall(longer)) > room:
+                lines.append("   ")
+            lines[-1] += term
+    return "\n".join(lines)
+
+
 def word_file(manuscript: Manuscript, pictures: Mapping[Picture, Drawn], progress: Progress) -> bytes:
     file: Any = docx.Document()
     _set_up(file, manuscript)
@@ -55,7 +69,8 @@ def word_file(manuscript: Manuscript, pictures: Mapping[Picture, Drawn], progres
         if isinstance(item, Heading):
             file.add_heading(_legal(item.text), item.level).paragraph_format.page_break_before = item.new_page or None
         elif isinstance(item, Prose):
-            file.add_paragraph(_legal(item.text), "Normal" if item.kind == "body" else item.kind.capitalize())
+            text = _broken(item.text) if item.kind == "formula" else item.text
+            file.add_paragraph(_legal(text), "Normal" if item.kind == "body" else item.kind.capitalize())
         elif isinstance(item, Grid):
             _table(file, item)
         else:
@@ -127,7 +142,9 @@ def _widths(grid: Grid, size: float) -> tuple[list[float], bool]:
 
     def widest(texts: list[str], breaks: str) -> float:
         pieces = {piece for text in texts for piece in re.split(breaks, text)}
-        return max(map(text_width, pieces), default=0) * 0.88 * size * _MM_PER_POINT + _PADDING
+        # Times is narrower than the bundled font, and Chinese characters are not.
+        widths = (0.88 * text_width(piece) + 0.17 * len(_CHINESE.findall(piece)) for piece in pieces)
+        return max(widths, default=0) * size * _MM_PER_POINT + _PADDING
 
     least, best, anywhere = [], [], r"[ \n]|(?<=[\u2e80-\u9fff]{2})"
     for at, (heading, *cells) in enumerate(zip(grid.headings, *grid.rows, strict=True)):
@@ -160,7 +177,8 @@ def _table(file: Any, grid: Grid) -> None:
     style, lines = file.styles[style].style_id, []
     for at, row in enumerate([grid.headings, *grid.rows]):
         last, cells = at == len(grid.rows), []
-        keep = bool(grid.footnote) if last else len(grid.rows) <= _ROWS_KEPT_TOGETHER or at < 2
+        heads = bool(row[0]) and row[grid.text_columns : grid.text_columns + 1] == [""]
+        keep = bool(grid.footnote) if last else len(grid.rows) <= _ROWS_KEPT_TOGETHER or at < 2 or heads
         for column, (text, width) in enumerate(zip(row, widths, strict=True)):
             words = '</w:t><w:br/><w:t xml:space="preserve">'.join(escape(_legal(text)).split("\n"))
             under = '<w:tcBorders><w:bottom w:val="single" w:sz="6"/></w:tcBorders><w:vAlign w:val="bottom"/>' * (

@@ -21,10 +21,15 @@ class CombiningDialog(PrintingDialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__(parent, workspace, tr("Combine figures"), "combined")
         project, self._saved = workspace.project, workspace.project.plan.figures.combined
+        kept = [part.key for each in self._saved for part in each.parts]
         self._names = {
             (name, figure.id): tr("{name}: {detail}", name=name, detail=figure.title)
-            for name in filter(project.is_current, in_order(project.plan))
+            for name in in_order(project.plan)
+            if project.is_current(name) or (name in project.results and name in {analysis for analysis, _ in kept})
             for figure in project.document(name).figures
+        }
+        self._names |= {
+            key: tr("{name}: {detail}", name=key[0], detail=key[1]) for key in kept if key not in self._names
         }
         self._order: list[tuple[str, str]] = []
         self.which, self.parts = ChoiceEditor(tr("A new combined figure")), TicksEditor(rows=9)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QColorDialog, QPushButton, QWidget
 from prognosa_models.document import formats
 from prognosa_models.document.figures import Axis, Figure, Plate
 from prognosa_models.document.plots import shortened
-from prognosa_models.document.styling import Changes, PanelEdit, changed, identity, takes
+from prognosa_models.document.styling import Changes, PanelEdit, changed, identity, meant_as_fractions, takes
 from prognosa_models.messages import InputError, tr
 from prognosa_models.options import shown_fields
 from prognosa_models.project.presentation import FigureEdit, Figures
@@ -101,9 +101,13 @@ class FigureDialog(PrintingDialog):
 
     def chosen(self) -> tuple[Figures, Callable[[], Plate]]:
         own, panel = self.panel.validated(), self._figure.panels[self._at]
-        for field, axis, ends in (("x_range", panel.x, own.x_range), ("y_range", panel.y, own.y_range)):
-            if ends and not takes(axis, ends):
+        for side in ("x", "y"):
+            if not (ends := getattr(own, field := f"{side}_range")):
+                continue
+            if not takes(getattr(panel, side), ends):
                 raise InputError("This axis is logarithmic, so it must start above 0.").about(field)
+            if meant_as_fractions(panel, side, ends):
+                raise InputError("This axis is in percent. For 20% to 80%, type 20, 80.").about(field)
         typed: dict[int, dict[str, Any]] = {**self._panels, self._at: dict(own)}
         panels = (
             values | {"number": at + 1, "of": self._identities[at]}
@@ -120,5 +124,6 @@ class FigureDialog(PrintingDialog):
 
 
 def _range(axis: Axis) -> str:
-    ends = (float(f"{end * (100 if axis.percent else 1):.2g}") for end in (axis.low, axis.high))
-    return ", ".join(map(formats.plain, ends)) if axis.style else ""
+    ends = (100 * max(axis.low, 0), 100 * axis.high) if axis.percent else (axis.low, axis.high)
+    text = ", ".join(formats.plain(float(f"{end:.2g}")) for end in ends)
+    return "" if not axis.style else tr("{name} ({unit})", name=text, unit="%") if axis.percent else text

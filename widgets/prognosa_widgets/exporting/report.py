@@ -11,7 +11,8 @@ from prognosa_models.document.blocks import Table
 from prognosa_models.files import free_path
 from prognosa_models.messages import tr
 from prognosa_models.project.presentation import Placement, Report
-from prognosa_models.report.contents import exhibits, in_order, placement, usual_analyses, usual_placement
+from prognosa_models.report.contents import exhibits, in_order, included, placement, usual_analyses, usual_placement
+from prognosa_models.report.folder import DOCUMENTS, present
 from prognosa_widgets.controls import STRETCH, button, column, label, row, say, tell, tip
 from prognosa_widgets.forms.form import OptionsForm
 from prognosa_widgets.forms.offers import Scope
@@ -22,7 +23,9 @@ _ON, _OFF = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
 
 class ReportDialog(QDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, folder: Path, write: Callable[[Path], object]) -> None:
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, folder: Path, write: Callable[[Path, bool], object]
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("Report"))
         self._workspace, self._folder, self._write, plan = workspace, folder, write, workspace.project.plan
@@ -35,7 +38,7 @@ class ReportDialog(QDialog):
         self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         self._usual: dict[QTreeWidgetItem, Placement] = {}
-        chosen = usual_analyses(plan) if plan.report.analyses is None else plan.report.analyses
+        chosen = included(plan)
         self.nodes = {name: self._node(name, name in chosen) for name in dict.fromkeys((*chosen, *in_order(plan)))}
         self.tree.setCurrentItem(next(iter(self.nodes.values())))
         self.up, self.down = (
@@ -88,9 +91,15 @@ class ReportDialog(QDialog):
         ticked = (name for name, node in self.nodes.items() if node.checkState(0) == _ON)
         return sorted(ticked, key=lambda name: self.tree.indexOfTopLevelItem(self.nodes[name]))
 
+    @property
+    def _left_out(self) -> list[str]:
+        return [name for name, node in self.nodes.items() if node.checkState(0) == _OFF]
+
     def _update(self) -> None:
         due = [name for name in self._chosen if not self._workspace.project.is_current(name)]
-        say(self.due, tr("These are not up to date, and will be run first: {names}.", names=due) if due else " ")
+        lines = [tr("These are not up to date, and will be run first: {names}.", names=due)] * bool(due)
+        lines += [tr("Left out: {names}.", names=self._left_out)] * bool(self._left_out)
+        say(self.due, "\n".join(lines) or " ")
         self.place.setText(str(self._folder))
         self.go.setEnabled(bool(self._chosen))
 
@@ -118,21 +127,32 @@ class ReportDialog(QDialog):
             yield from [usual.changed(place=place)] * (place != usual.place)
 
     def _begin(self) -> None:
-        if not any((self._folder / name).exists() for name in ("report.docx", "report.html", "tables.xlsx")):
+        found = present(self._folder)
+        theirs = [name for name, ours in found.items() if not ours and name not in DOCUMENTS]
+        lines = [tr("This folder already has a report. Anything that you typed into it is lost if it is replaced.")]
+        lines *= any(name in found for name in DOCUMENTS)
+        lines += [
+            tr("Your own files are lost if the report has figures of the same names: {names}.", names=theirs)
+        ] * bool(theirs)
+        if not lines:
             self._finish(self._folder)
             return
         tell(
             self,
-            tr("This folder already has a report. Anything that you typed into it is lost if it is replaced."),
+            "\n\n".join(lines),
             (tr("Keep both"), lambda: self._finish(free_path(self._folder))),
-            (tr("Replace it"), lambda: self._finish(self._folder)),
+            (tr("Replace it"), lambda: self._finish(self._folder, replace=True)),
         )
 
-    def _finish(self, folder: Path) -> None:
+    def _finish(self, folder: Path, replace: bool = False) -> None:
         project = self._workspace.project
-        analyses = None if self._chosen == usual_analyses(project.plan) else tuple(self._chosen)
-        report = self.form.validated().changed(analyses=analyses, places=tuple(self._places()))
+        usual = self._chosen == usual_analyses(project.plan)
+        report = self.form.validated().changed(
+            analyses=None if usual else tuple(self._chosen),
+            left_out=None if usual else tuple(self._left_out),
+            places=tuple(self._places()),
+        )
         self.accept()
         if report != project.plan.report:
             self._workspace.edit(project.with_plan(report=report), tr("Report"))
-        self._write(folder)
+        self._write(folder, replace)

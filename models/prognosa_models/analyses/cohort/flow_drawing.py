@@ -1,14 +1,14 @@
 """Boxes and arrows: the participants run down the left, and those who leave or join stand on the right."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prognosa_models.document.figures import Axis, Label, Line, Mark, Panel, Points
 from prognosa_models.document.lettering import text_width, wrap
 from prognosa_models.messages import Text, tr
 
 # Across, the unit is the width of a Chinese character when the page is at its narrowest. Down, it is a millimetre.
-_WIDTH, _MAIN, _SIDE, _PADDING, _INDENT = 48.0, (0.3, 22.3), (22.3 - 3, 47.7), 0.8, 1.1
+_PADDING, _INDENT = 0.8, 1.1
 _LINE, _MARGIN, _GAP = 4.5, 2.0, 4.0
 
 
@@ -33,20 +33,24 @@ class Link:
 
 
 def draw_flow(first: Box, links: Sequence[Link]) -> Panel:
-    main = _MAIN if any(link.side for link in links) else (_WIDTH / 2 - 13, _WIDTH / 2 + 13)
+    return replace(_flow(first, links, 48, 22.3, 19.3), compact=_flow(first, links, 27, 15.3, 9.8))
+
+
+def _flow(first: Box, links: Sequence[Link], width: float, main_end: float, side_start: float) -> Panel:
+    main = (0.3, main_end) if any(link.side for link in links) else (width / 2 - 13, width / 2 + 13)
     stem = sum(main) / 2
     marks, y = _box(first, main, 0, centred=True)
     for link in links:
         start, y = y, y - 2 * _GAP
         if link.side:
-            side, bottom = _box(link.side, _SIDE, start - _GAP, centred=False)
+            side, bottom = _box(link.side, (side_start, width - 0.3), start - _GAP, centred=False)
             middle, y = (start - _GAP + bottom) / 2, bottom - _GAP
-            head = Points(stem, middle, "ink", "left") if link.inward else Points(_SIDE[0], middle, "ink", "right")
-            marks += [*side, Line([stem, _SIDE[0]], [middle, middle], "ink", thin=True), head]
+            head = Points(stem, middle, "ink", "left") if link.inward else Points(side_start, middle, "ink", "right")
+            marks += [*side, Line([stem, side_start], [middle, middle], "ink", thin=True), head]
         marks += [Line([stem, stem], [start, y], "ink", thin=True), Points(stem, y, "ink", "down")]
         box, y = _box(link.box, main, y, centred=True)
         marks += box
-    return Panel(Axis(0, _WIDTH, line=False), Axis(y - 1, 1, line=False), tuple(marks), 5 - y, least_width=_WIDTH)
+    return Panel(Axis(0, width, line=False), Axis(y - 1, 1, line=False), tuple(marks), 5 - y, least_width=width)
 
 
 def _box(entries: Box, edges: tuple[float, float], top: float, centred: bool) -> tuple[list[Mark], float]:

@@ -85,7 +85,7 @@ def nomogram_document(result: Result[NomogramFacts]) -> Document:
 
 def _even(name: Text, low: float, high: float, apart: bool = False) -> Ruler:
     labelled = round_values(low, high, 12)
-    ticks = [Tick((value - low) / (high - low), f.plain(value), 0) for value in labelled]
+    ticks = [Tick((value - low) / (high - low), f.plain(value), 0, value=value) for value in labelled]
     step = (labelled[1] - labelled[0]) / (4 if f"{labelled[1] - labelled[0]:e}"[0] == "2" else 5)
     minor = (np.arange(np.ceil(low / step - 1e-9), high / step + 1e-9) * step - low) / (high - low)
     return Ruler(name, (0, 1), tuple(ticks), tuple(minor), apart=apart)
