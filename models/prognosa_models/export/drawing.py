@@ -1,6 +1,7 @@
 """Draw a figure for print with matplotlib. It knows marks and axes, and nothing of statistics."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from string import ascii_uppercase
@@ -111,7 +112,8 @@ def _arranged(figure: Figure, width: float, size: float) -> Figure:
 
 
 def _compact(panel: Panel) -> Panel:
-    own, title = panel.compact or panel, "\n".join(balanced(str(panel.title), _COMPACT_TITLE))
+    own, clauses = panel.compact or panel, re.split("(?<=; )|(?<=；)", str(panel.title))
+    title = "\n".join(line for clause in clauses for line in balanced(clause, _COMPACT_TITLE))
     return replace(own, x=replace(own.x, label=panel.x.label), y=replace(own.y, label=panel.y.label), title=title)
 
 
