@@ -13,6 +13,14 @@ def indented(text: Text) -> Text:
     return Message("\u00a0" * 4 + "{text}", {"text": text})
 
 
+class Advice(Message):
+    """A note that speaks to the user. The window shows it, and a report leaves it out."""
+
+
+def advice(text: Message) -> Advice:
+    return Advice(text.template, text.arguments, text.plural_template)
+
+
 @dataclass(frozen=True)
 class Paragraph:
     text: Text

@@ -1,12 +1,13 @@
 """The one way in which numbers become text, for the screen, the clipboard and files alike."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from prognosa_models.messages import Text, msg, render
 
 Format = Callable[[float], str]
 NOT_AVAILABLE = "–"
+OPERATORS = ("<", ">", "≤", "≥")
 
 
 def decimals(value: float, places: int) -> str:
@@ -44,6 +45,21 @@ def measurement(value: float) -> str:
 def plain(value: float) -> str:
     """A value of a variable, without trailing zeros."""
     return render(float(value)) if math.isfinite(value) else NOT_AVAILABLE
+
+
+def positions(values: Sequence[float]) -> list[str]:
+    """Such as knots, in prose: to four digits of their range, and at least three of their own."""
+
+    def places(value: float, digits: int) -> int:
+        return digits - 1 - math.floor(math.log10(abs(value))) if value else 0
+
+    shared = max(places(max(values) - min(values), 4), 0)
+    return [_among_words(plain(round(value, max(shared, places(value, 3))))) for value in values]
+
+
+def at_level(name: Text, level: str) -> str:
+    """A level such as ">60" brings its own operator."""
+    return f"{name} {level}" if level.startswith(OPERATORS) else f"{name} = {level}"
 
 
 def count(value: float) -> str:

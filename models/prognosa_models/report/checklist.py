@@ -45,10 +45,13 @@ ITEMS: dict[str, tuple[Message, Message | None]] = {
         msg("The kind of model, how it was built, and its internal validation"),
         msg("Add why this kind of model was chosen"),
     ),
-    "12d": (msg("How differences between centres were handled"), None),
+    "12d": (msg("How differences between clusters were handled"), None),
     "12e": (msg("The measures and plots of performance"), None),
     "12f": (msg("How the model was updated, if it was"), None),
-    "12g": (msg("How predictions were worked out for a validation"), None),
+    "12g": (
+        msg("How predictions were worked out for a validation"),
+        msg("Add the equation or the code, if this report does not give it"),
+    ),
     "13": (msg("Any correction for unequal numbers with and without the outcome"), None),
     "14": (msg("What was done about fairness between groups"), msg("Add why these groups were examined")),
     "15": (msg("What the model gives, and any thresholds"), msg("Add the reasons for any thresholds")),
@@ -62,10 +65,7 @@ ITEMS: dict[str, tuple[Message, Message | None]] = {
     "18c": (msg("Where the protocol is, or that there was none"), None),
     "18d": (msg("The registration, or that there was none"), None),
     "18e": (msg("Whether others can get the data"), None),
-    "18f": (
-        msg("Whether others can get the code of the analysis"),
-        msg("Say where the exported plan file can be found"),
-    ),
+    "18f": (msg("Whether others can get the code of the analysis"), None),
     "19": (msg("The part that patients and the public played, if any"), None),
     "20a": (msg("The flow of participants, their events and their follow-up"), None),
     "20b": (
@@ -76,10 +76,13 @@ ITEMS: dict[str, tuple[Message, Message | None]] = {
     "21": (msg("The patients and events in each analysis"), None),
     "22": (
         msg("The whole model, so that others can use it"),
-        msg("State any limits on its use"),
+        msg("Supply any model file or calculator with the paper, and state any limits on its use"),
     ),
-    "23a": (msg("Performance with intervals, overall and in key subgroups"), None),
-    "23b": (msg("How performance varied between centres"), None),
+    "23a": (
+        msg("Performance with intervals, overall and in key subgroups"),
+        msg("Add key subgroups if they are not shown"),
+    ),
+    "23b": (msg("How performance varied between clusters"), None),
     "24": (msg("The updated model and its performance"), None),
     "25": (msg("What the results mean, beside earlier work and for fairness"), None),
     "26": (msg("Limitations, and how they could bias the results"), None),
@@ -89,6 +92,10 @@ ITEMS: dict[str, tuple[Message, Message | None]] = {
 }
 _BY_THE_PROGRAM = {
     "10": msg("Add a sample-size calculation to the report"),
+    "18f": msg(
+        "Say where the exported plan file can be found. Read it before sharing it: it holds any identifiers that were "
+        "typed into steps"
+    ),
     "20a": msg("Add a flow chart to the report"),
     "20b": msg("Add a baseline table to the report"),
     "22": msg("Add the equation or the model file to the report"),

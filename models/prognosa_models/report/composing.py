@@ -1,5 +1,6 @@
 """From a project whose results are current to a manuscript."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -9,6 +10,7 @@ from prognosa_models.document.blocks import Document, Table
 from prognosa_models.document.figures import Figure
 from prognosa_models.messages import Every, Text, current_language, msg, tr
 from prognosa_models.modelling.model_file import parse_model
+from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.progress import Progress
 from prognosa_models.project.plan import Item as PlanItem
 from prognosa_models.project.runner import Runner
@@ -17,7 +19,7 @@ from prognosa_models.report.checklist import checklist
 from prognosa_models.report.contents import exhibits
 from prognosa_models.report.manuscript import Grid, Heading, Item, Manuscript, Picture, Prose
 from prognosa_models.report.numbering import Citations, Exhibits, before_stop, joined
-from prognosa_models.report.sentences import ACCOUNTS, TOPICS, Sentence, as_it_reads, method, reading
+from prognosa_models.report.sentences import ACCOUNTS, TOPICS, Sentence, as_it_reads, method, reading, said_once
 
 _HEADINGS = {
     "linearity": msg("Linearity"),
@@ -28,6 +30,12 @@ _HEADINGS = {
     "calculator": msg("Bedside calculator"),
     "model_file": msg("Model file"),
 }
+
+
+def _called(id: str, blocks: Sequence[Table | Figure]) -> list[Table | Figure]:
+    """The one of that id with its continuations, or else all those whose ids qualify it."""
+    own = [block for block in blocks if re.fullmatch(rf"{re.escape(id)}(:\d+)?", block.id)]
+    return own or [block for block in blocks if block.id.partition(":")[0] == id]
 
 
 class Composer:
@@ -67,9 +75,10 @@ class Composer:
     def _account(self, name: str) -> list[Sentence]:
         options = self._plan.analysis[name]
         return [
+            *accounts.subject.introduction(options, self._plan),
             *ACCOUNTS.get(type(options), as_it_reads)(
                 options, self._project.results[name].result, self._documents[name]
-            )
+            ),
         ]
 
     def _background(self, progress: Progress) -> Iterator[Iterable[Sentence]]:
@@ -79,7 +88,7 @@ class Composer:
             if item.section == "data":
                 yield accounts.cohort.preparation(item.name, self._runner.dataset(item.name, progress))
             elif item.section == "model" and (text := plan.model[item.name].file):
-                yield accounts.model.from_file(item.name, parse_model(text))
+                yield accounts.development.from_file(item.name, parse_model(text))
             elif item.section == "model" and self._is_fitted(item):
                 fit = Fit(model=item.name)
                 stored = (
@@ -88,16 +97,18 @@ class Composer:
                     if each == fit and self._project.is_current(name)
                 )
                 own = next(stored, None)
-                yield accounts.model.development(item.name, own.result if own else fit.compute(self._runner, progress))
+                yield accounts.development.development(
+                    item.name, own.result if own else fit.compute(self._runner, progress)
+                )
         versions = Every(sorted({self._project.results[name].version for name in self._analyses}))
         yield [
             method(
                 "software",
                 msg(
-                    "Analyses were done in Prognosa {version}. Intervals are 95% and P values two-sided.",
+                    "Analyses were done in Prognosa {version}. We report 95% confidence intervals and two-sided P "
+                    "values.",
                     version=versions,
                 ),
-                items="18f",
             ),
             *[method("software", msg("A TRIPOD+AI checklist accompanies this report."), "tripod")]
             * plan.report.checklist,
@@ -116,7 +127,7 @@ class Composer:
         for topic, title in TOPICS.items():
             paragraphs = [own for each in listed if (own := [s for s in each if s.topic == topic])]
             if topic not in ("data", "size", "model", "validation") and paragraphs:
-                paragraphs = [[*{str(s.text): s for each in paragraphs for s in each}.values()]]
+                paragraphs = [said_once(s for each in paragraphs for s in each)]
             yield from [Heading(str(title), 2)] * bool(paragraphs)
             for sentences in paragraphs:
                 for sentence in sentences:
@@ -136,7 +147,7 @@ class Composer:
 
         texts: list[tuple[bool, str]] = []
         for sentence in sentences:
-            shown = mention(b for own in sentence.shows for b in waiting if b.id.partition(":")[0] == own)
+            shown = mention(b for own in sentence.shows for b in _called(own, waiting))
             texts.append(
                 (
                     sentence.formula,
@@ -178,14 +189,25 @@ class Composer:
             for name, text in own.items()
         }
 
+    def _outcomes(self) -> list[Outcome]:
+        found = (getattr(self._project.results[name].result.facts, "outcome", None) for name in self._analyses)
+        return [each for each in found if isinstance(each, Outcome)]
+
+    def _placeholders(self) -> Iterator[str]:
+        for outcome in self._outcomes():
+            if outcome.kind != "linear" and not outcome.event_label:
+                yield tr("The outcome is called “{name}”. Name it, and write the report again.", name=outcome.name)
+            if outcome.kind == "cox" and not outcome.time_unit:
+                yield tr("Times are in “time units”. Name the unit of time, and write the report again.")
+
     def _title(self) -> Text:
-        outcomes = (getattr(self._project.results[name].result.facts, "outcome", "") for name in self._analyses)
-        event = next((outcome.name for outcome in outcomes if hasattr(outcome, "name")), None)
+        event = next((outcome.name for outcome in self._outcomes()), None)
         return msg("Statistical report on {event}", event=event) if event else msg("Statistical report")
 
     def _cautions(self, headings: dict[str, str]) -> Iterator[Item]:
         warned: dict[str, Document] = {name: each for name, each in self._documents.items() if reading(each, "warning")}
-        if warned:
+        unnamed = [*dict.fromkeys(self._placeholders())]
+        if warned or unnamed:
             yield Heading(tr("For the authors to check"), 1, True)
             yield Prose(
                 tr(
@@ -193,6 +215,7 @@ class Composer:
                     "page."
                 )
             )
+        yield from map(Prose, unnamed)
         for name, document in warned.items():
             yield Heading(headings[name], 2)
             yield from (Prose(str(text)) for text in reading(document, "warning"))

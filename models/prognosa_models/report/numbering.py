@@ -1,23 +1,26 @@
 """Numbers for tables, figures and references, in the order in which the text first mentions them."""
 
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from string import ascii_uppercase
 
-from prognosa_models.document.blocks import Table
+from prognosa_models.document.blocks import Advice, Table
 from prognosa_models.document.figures import Figure, Plate
-from prognosa_models.export.tables import NUMBER
 from prognosa_models.messages import Every, Text, current_language, msg, render, tr
 from prognosa_models.project.project import Project
 from prognosa_models.report.contents import placement, plate_alone, plate_of
 from prognosa_models.report.manuscript import Grid, Picture, label
 from prognosa_resources import PAGES
 
+_MINUS = re.compile(r"(?:(?<![\w%)])|(?<=\de))-(?=\d)")
+
 
 def joined(sentences: Iterable[Text]) -> str:
-    return ("" if current_language() == "zh" else " ").join(map(str, sentences))
+    """Without those that are advice to the user."""
+    return ("" if current_language() == "zh" else " ").join(str(s) for s in sentences if not isinstance(s, Advice))
 
 
 def before_stop(text: str, addition: str) -> str:
@@ -26,7 +29,7 @@ def before_stop(text: str, addition: str) -> str:
 
 def _with_minus(table: Table, row: int) -> Iterator[str]:
     for column, cell in enumerate(map(str, table.row(row))):
-        yield cell.replace("-", "−") if column >= table.text_columns and NUMBER.fullmatch(cell) else cell
+        yield _MINUS.sub("−", cell) if column >= table.text_columns else cell
 
 
 @dataclass

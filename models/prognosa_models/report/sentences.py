@@ -1,12 +1,12 @@
 """What a report says of an analysis: sentences for its Methods and its Results."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
 from prognosa_models.analyses.base import Analysis, Result
 from prognosa_models.document.blocks import Document, Paragraph
-from prognosa_models.messages import Text, msg
+from prognosa_models.messages import Every, Message, Text, msg
 
 Topic = Literal["data", "size", "description", "model", "checks", "validation", "measures", "use", "software"]
 TOPICS: dict[Topic, Text] = {
@@ -15,7 +15,7 @@ TOPICS: dict[Topic, Text] = {
     "description": msg("Description of the cohort"),
     "model": msg("Model development"),
     "checks": msg("Further analyses"),
-    "validation": msg("Validation"),
+    "validation": msg("Model validation"),
     "measures": msg("Measures of performance"),
     "use": msg("Presentation of the model"),
     "software": msg("Software"),
@@ -33,6 +33,8 @@ class Sentence:
     items: tuple[str, ...] = ()
     """Of TRIPOD+AI."""
     formula: bool = False
+    pooled: bool = False
+    """Whether it lists `names`, which are gathered into one sentence where several analyses say it."""
 
 
 def method(topic: Topic, text: Text, *cites: str, items: str = "") -> Sentence:
@@ -41,6 +43,19 @@ def method(topic: Topic, text: Text, *cites: str, items: str = "") -> Sentence:
 
 def finding(text: Text, *shows: str, items: str = "") -> Sentence:
     return Sentence(text, shows=shows, items=(*items.split(),))
+
+
+def said_once(sentences: Iterable[Sentence]) -> list[Sentence]:
+    kept: dict[str, Sentence] = {}
+    lists: dict[str, dict[str, object]] = {}
+    for each in sentences:
+        key, text = str(each.text), each.text
+        if each.pooled and isinstance(text, Message) and isinstance(names := text.arguments["names"], Every):
+            key = text.template
+            lists[key] = lists.get(key, {}) | {str(name): name for name in names}
+            text = replace(text, arguments={"names": Every(lists[key].values())})
+        kept[key] = replace(each, text=text, cites=(*dict.fromkeys((*kept.get(key, each).cites, *each.cites)),))
+    return [*kept.values()]
 
 
 def reading(document: Document, *tones: str) -> list[Text]:

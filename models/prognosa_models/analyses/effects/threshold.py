@@ -151,7 +151,9 @@ class Threshold(common.OfContinuous):
             ((name, f.count(n), views.effect_text(outcome, row)) for name, n, row in lines),
             notes=(*notes, *methods(facts)),
         )
-        figure = Figure("threshold", title, (Panel(x, y, marks, 72, caption),), notes=key, narrow=True)
+        # A report has a threshold in its main text, and a mere best breakpoint in its supplement.
+        id = "threshold" if p < LEVEL else "best_breakpoint"
+        figure = Figure(id, title, (Panel(x, y, marks, 72, caption),), notes=key, narrow=True)
         return Document(Threshold.title, (*_reading(result), *common.cautions(facts, refitted=True), figure, table))
 
 

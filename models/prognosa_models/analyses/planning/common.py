@@ -12,7 +12,7 @@ from prognosa_models.document.axes import linear_axis
 from prognosa_models.document.blocks import Table
 from prognosa_models.document.figures import Figure, Line, Mark, Panel, Points
 from prognosa_models.document.plots import rule
-from prognosa_models.messages import InputError, Text, msg, plural
+from prognosa_models.messages import InputError, Message, Text, msg, plural
 from prognosa_models.options import Options, Shown, shown_fields
 from prognosa_models.progress import Progress
 from prognosa_models.stats.planning.criteria import MOST_PATIENTS, Criterion
@@ -91,6 +91,8 @@ def criteria_tables(criteria: Mapping[str, Criterion], events: float, available:
     rows.append(("required", {"n": required, "events": np.ceil(required * events - 1e-9)}))
     both, last = np.array([required, available or np.nan]), max(required, available or 0)
     grid = np.unique(np.geomspace(max(min(required / 8, available or np.inf), 3), 2 * last, 80).round())
+    if (smallest := min(sizes.values())) < grid[0]:
+        grid = np.union1d(grid, np.geomspace(smallest, grid[0], 30).round())
     precision, curves = [], {"n": grid}
     for name, each in criteria.items():
         found = np.where(both >= each.fewest, each.at(np.fmax(both, each.fewest)), np.nan)
@@ -121,15 +123,15 @@ def criteria_table(tables: Mapping[str, Numbers], names: Mapping[str, Text], tar
 
     def line(name: Text, row: Mapping[str, float]) -> list[Text]:
         aim = "" if np.isnan(value := row.get("target", np.nan)) else f.plain(value)
-        mark = msg("◀ decides") if row.get("decides") == 1 else ""
-        return [name, aim, f.count(row["n"]), *[f.count(row["events"])] * counted, mark]
+        name = Message("{text} *", {"text": name}) if row.get("decides") == 1 else name
+        return [name, aim, f.count(row["n"]), *[f.count(row["events"])] * counted]
 
     rows = [line({**names, "required": msg("Required")}[id], criteria[id]) for id in criteria.ids or ()]
-    notes = []
+    notes = [msg("* This criterion decides the sample size.")]
     if "rule_of_thumb" in tables:
         rows.append(line(thumb, tables["rule_of_thumb"].at(0)))
         notes.append(msg("The rule of thumb is for contrast only. It takes no account of the model or the setting."))
-    headings: list[Text] = [msg("Criterion"), target, msg("Patients"), *[msg("Events")] * counted, ""]
+    headings: list[Text] = [msg("Criterion"), target, msg("Patients"), *[msg("Events")] * counted]
     return Table.of("criteria", msg("Sample size for each criterion"), headings, rows, notes=notes)
 
 

@@ -7,7 +7,7 @@ from prognosa_models.analyses.planning.common import criteria_table, deciding, p
 from prognosa_models.analyses.planning.development_options import DevelopmentOptions
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Document, Heading, Paragraph, Table
-from prognosa_models.messages import Text, msg, plural
+from prognosa_models.messages import Every, Text, msg, plural
 from prognosa_models.stats.planning.development import MOST_FOR_MAPE
 
 _AXES: dict[str, Text] = {
@@ -98,7 +98,7 @@ def present_development(result: Result[DevelopmentOptions]) -> Document:
         parameters=parameters,
         setting=setting,
         performance=performance,
-        criteria=[phrases[id] for id in (criteria.ids or ())[:-1]],
+        criteria=Every(phrases[id] for id in (criteria.ids or ())[:-1]),
         size=size_text(required),
     )
     blocks += [Heading(msg("For the protocol")), Paragraph(protocol, "quote")]

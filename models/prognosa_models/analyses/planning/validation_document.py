@@ -10,10 +10,10 @@ from prognosa_models.analyses.planning.common import criteria_table, deciding, p
 from prognosa_models.analyses.planning.validation_options import ValidationOptions
 from prognosa_models.document import formats as f
 from prognosa_models.document.axes import linear_axis, share_axis
-from prognosa_models.document.blocks import Block, Document, Heading, Paragraph, Table
+from prognosa_models.document.blocks import Block, Document, Heading, Paragraph, Table, advice
 from prognosa_models.document.figures import Figure, Line, Panel, Rectangles
 from prognosa_models.document.plots import bars
-from prognosa_models.messages import Text, msg, plural
+from prognosa_models.messages import Every, Text, msg, plural
 
 _MEASURES: dict[str, Text] = {
     "calibration_slope": msg("Calibration slope"),
@@ -86,8 +86,9 @@ def present_validation(result: Result[ValidationOptions]) -> Document:
     notes = [
         msg(
             "Event and censoring times are taken to be exponential. The published criterion is the slope of "
-            "pseudo-values; this program's validation reports the slope by a Cox model, which is more precise."
-        )
+            "pseudo-values."
+        ),
+        advice(msg("This program's validation reports the slope by a Cox model, which is more precise.")),
     ] * (options.outcome == "survival")
     blocks.append(Table.of("precision", msg("Expected widths of the 95% intervals"), headings, rows, notes=notes))
     drawn = {id: name for id, name in measures.items() if id != "cox_slope"}
@@ -106,7 +107,7 @@ def present_validation(result: Result[ValidationOptions]) -> Document:
         source=_SOURCES[options.outcome],
         setting=[*_assumptions(options, summary)],
         slope=options.calibration_slope,
-        criteria=[phrases[id] for id in (criteria.ids or ())[:-1]],
+        criteria=Every(phrases[id] for id in (criteria.ids or ())[:-1]),
         size=size_text(required),
     )
     blocks += [Heading(msg("For the protocol")), Paragraph(protocol, "quote")]
@@ -156,7 +157,7 @@ def _distribution(table: Numbers, summary: Mapping[str, float]) -> Figure:
     x = share_axis(0, spread["right"][-1], msg("Predicted risk"), margin=0)
     y = share_axis(0, spread["count"].max() * 1.05, msg("Share of the patients"), margin=0)
     note = msg(
-        "These risks average {risk}, and imply a C of {c}. Compare them with the histogram in the model's paper.",
+        "These risks average {risk}, and imply a C of {c}.",
         risk=f.percent(summary["mean_risk"]),
         c=f.two(summary["implied_c"]),
     )
@@ -164,7 +165,7 @@ def _distribution(table: Numbers, summary: Mapping[str, float]) -> Figure:
         "distribution",
         msg("The assumed spread of the risks"),
         (Panel(x, y, (bars(spread, 0),), 50),),
-        notes=(note,),
+        notes=(note, advice(msg("Compare them with the histogram in the model's paper."))),
         narrow=True,
     )
 
@@ -200,14 +201,14 @@ def _curves(options: ValidationOptions, tables: Mapping[str, Numbers], summary: 
         Line([x.low, x.high], [x.low, x.high], "ink", dashed=True),
     )
     note = msg(
-        "{count} simulated studies of {patients} each, seed {seed}. Yours will give one such curve. If they scatter "
-        "too widely in the shaded range of decisions, you need more patients.",
+        "{count} simulated studies of {patients} each, seed {seed}. The range of decisions is shaded.",
         count=usable,
         patients=plural("{n} patient", "{n} patients", int(summary["simulated_patients"])),
         seed=str(options.seed),
     )
     failed = msg("{count} more had too few events for a curve.", count=options.curves - usable)
-    notes = (note, *[failed] * (usable < options.curves))
+    yours = msg("Yours will give one such curve. If they scatter too widely in that range, you need more patients.")
+    notes = (note, advice(yours), *[failed] * (usable < options.curves))
     yield Figure(
         "curves",
         msg("The calibration curves that such a study could give"),
@@ -218,7 +219,7 @@ def _curves(options: ValidationOptions, tables: Mapping[str, Numbers], summary: 
     style = f.measurement if linear else f.percent
     rows = (
         (
-            style(row["predicted"]),
+            style(0 if abs(row["predicted"]) < 1e-9 * np.ptp(marked) else row["predicted"]),
             f.limits(row["lower"], row["upper"], style),
             style(row["upper"] - row["lower"]),
             style(row["simulation_se"]),

@@ -1,6 +1,6 @@
 """The model written out in full, so that a reader can work out a prediction by hand."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -16,6 +16,12 @@ from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.options import Options
 from prognosa_models.progress import Progress
+
+RULES = {
+    "cox": msg("Risk by time t = 1 − S0(t) ^ exp(LP)"),
+    "logistic": msg("Risk = 1 / (1 + exp(−LP))"),
+    "linear": msg("Prediction = LP"),
+}
 
 
 class EquationFacts(Options):
@@ -51,7 +57,7 @@ class Equation(Analysis):
         }
         if isinstance(baseline, Baseline):
             tables |= _baseline_tables(model, baseline, horizons)
-        strata = tuple(f"{model.strata.title} = {level}" for level in model.strata.levels) if model.strata else ()
+        strata = tuple(f.at_level(model.strata.title, level) for level in model.strata.levels) if model.strata else ()
         facts = EquationFacts(
             outcome=model.outcome, design=model.design, offset=model.offset, strata=strata, horizons=horizons
         )
@@ -61,23 +67,18 @@ class Equation(Analysis):
     def present(result: Result[EquationFacts]) -> Document:
         facts, coefficients = result.facts, result.tables["equation"].columns["coefficient"]
         outcome, design = facts.outcome, facts.design
-        rule: Text = {
-            "cox": msg("Risk by time t = 1 − S0(t) ^ exp(LP)"),
-            "logistic": msg("Risk = 1 / (1 + exp(−LP))"),
-            "linear": msg("Prediction = LP"),
-        }[outcome.kind]
+        rule, columns = RULES[outcome.kind], [*map(_spaced, design.names)]
         if design.varying:
             rule = msg("Risk by time t = 1 − exp(−Σ h0(time) × exp(LP)), summed over the listed times up to t")
-        lines = [f"LP = {_exact(coefficients[0])}"]
-        lines += [
-            f"    {_signed(value)} × [{name}]" for name, value in zip(design.names, coefficients[1:], strict=True)
-        ]
+        lines = linear_predictor(coefficients[0], columns, coefficients[1:])
         lines += [f"    + [{facts.offset}]"] * bool(facts.offset)
         text = msg(
             "A name in square brackets is the patient's value. [name=level] is 1 for that level and otherwise 0, and * "
             "multiplies two such values."
         )
         blocks: list[Block] = [Paragraph(rule, "formula"), Paragraph("\n".join(lines), "formula"), Paragraph(text)]
+        if columns != [*design.names]:
+            blocks.append(Paragraph(msg("The “=” is left out before a level that starts with a sign, such as >60.")))
         if definitions := [*_definitions(design)]:
             blocks += [
                 Paragraph(msg("The non-linear columns of the splines are:")),
@@ -88,7 +89,7 @@ class Equation(Analysis):
         ]
         notes += [msg("A group includes its upper cut-point.")] * any(term.cuts for term in design.terms)
         blocks += _baseline_blocks(result)
-        names: list[Text] = [msg("Constant"), *design.names]
+        names: list[Text] = [msg("Constant"), *columns]
         rows = zip(names, map(_exact, coefficients), strict=True)
         blocks.append(Table.of("equation", msg("Coefficients"), (msg("Column"), msg("Coefficient")), rows, notes=notes))
         return Document(msg("Equation of the model for {event}", event=outcome.name), tuple(blocks))
@@ -136,6 +137,17 @@ def _baseline_blocks(result: Result[EquationFacts]) -> Iterator[Block]:
 
         headings: tuple[Text, ...] = (*names, msg("{name} ({unit})", name="time", unit=facts.outcome.unit), "h0(time)")
         yield Table("baseline_hazard", msg("Baseline hazard"), headings, len(steps), cells, 1 + len(names))
+
+
+def linear_predictor(constant: float, names: Iterable[str], coefficients: Iterable[float]) -> list[str]:
+    terms = (f"    {_signed(value)} × [{name}]" for name, value in zip(names, coefficients, strict=True))
+    return [f"LP = {_exact(constant)}", *terms]
+
+
+def _spaced(column: str) -> str:
+    for sign in f.OPERATORS:
+        column = column.replace(f"={sign}", f" {sign}")
+    return column
 
 
 def _exact(value: float) -> str:

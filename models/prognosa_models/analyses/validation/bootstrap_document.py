@@ -140,10 +140,17 @@ def _spread(result: Result[BootstrapFacts], measure: str) -> Panel:
     return Panel(x, linear_axis(0, top, msg("Resamples"), margin=0), marks, height=50)
 
 
+def instability_text(result: Result[BootstrapFacts]) -> Text:
+    change = result.tables["summary"]["mape"]["value"]
+    if result.facts.outcome.kind == "linear":
+        return f.measurement(change)
+    return msg("{value} percentage points", value=f.one(100 * change))
+
+
 def _instability(result: Result[BootstrapFacts]) -> Figure:
     spread, points = (result.tables[id].columns for id in ("instability", "instability_points"))
     linear, own = result.facts.outcome.kind == "linear", spread["predicted"]
-    axis, style = (partial(linear_axis, margin=0.02), f.measurement) if linear else (share_axis, f.percent)
+    axis = partial(linear_axis, margin=0.02) if linear else share_axis
     low, high = min(own[0], spread["lower"].min()), max(own[-1], spread["upper"].max())
     x = axis(low if linear else 0, high, msg("Prediction of the model"))
 
@@ -158,14 +165,17 @@ def _instability(result: Result[BootstrapFacts]) -> Figure:
     panels = (
         Panel(x, replace(x, label=msg("Prediction after resampling")), marks, 76),
         Panel(
-            x, axis(0, spread["mape"].max(), msg("Mean absolute change")), (Points(own, spread["mape"], size=3),), 76
+            x,
+            axis(0, spread["mape"].max(), msg("Mean absolute difference")),
+            (Points(own, spread["mape"], size=3),),
+            76,
         ),
     )
     note = msg(
-        "Another sample of the same size would have given another model. On average a patient's prediction moves by "
-        "{change}. Left: refitted models' predictions for up to 150 patients, with the smoothed range of 95% of them. "
-        "Right: each patient's mean change.",
-        change=style(result.tables["summary"]["mape"]["value"]),
+        "The resamples' models differ from the original model's predictions by {change} on average. Left: their "
+        "predictions for up to 150 patients, with the smoothed range of 95% of them. Right: each patient's mean "
+        "absolute difference.",
+        change=instability_text(result),
     )
     return Figure(
         "instability", document.about(msg("Instability of the predictions"), result.facts), panels, 2, (note,)

@@ -69,12 +69,12 @@ def present_clusters(result: Result[ClusterFacts]) -> Document:
         for name, row in zip(clusters.ids or (), clusters.rows(), strict=True)
     )
     headings = (facts.cluster, *counts.values(), *(measure_name(measure, kind) for measure in measures))
-    blocks.append(Table.of("clusters", msg("Performance in each centre"), headings, cells))
-    blocks += document.unusable_blocks(facts, msg("Centres without a model"), msg("Centres"))
-    blocks.append(Heading(msg("All centres together")))
+    blocks.append(Table.of("clusters", msg("Performance in each cluster"), headings, cells))
+    blocks += document.unusable_blocks(facts, msg("Clusters without a model"), msg("Clusters"))
+    blocks.append(Heading(msg("All clusters together")))
     note = msg(
-        "Each patient has the prediction of the model that was built without their centre. These intervals do not "
-        "allow for differences between centres."
+        "Each patient has the prediction of the model that was built without their cluster. These intervals do not "
+        "allow for differences between clusters."
     )
     blocks += document.performance_tables(facts, tables, msg("Performance"), [note])
     blocks += (*document.curve_blocks(facts, tables), *document.subgroup_blocks(facts, tables))
@@ -93,12 +93,12 @@ def _reading(facts: ClusterFacts, clusters: Numbers, pooled: Numbers, measures: 
         }
         expected = f.limits(row["prediction_lower"], row["prediction_upper"], style)
         yield Paragraph(
-            msg("{measure}: {value} over {count} centres. In a new centre, expect {range}.", range=expected, **values)
+            msg("{measure}: {value} over {count} clusters. In a new cluster, expect {range}.", range=expected, **values)
             if row["clusters"] > 2
-            else msg("{measure}: {value} over {count} centres.", **values)
+            else msg("{measure}: {value} over {count} clusters.", **values)
         )
     if measures and pooled[measures[0]]["clusters"] < 5:
-        yield Paragraph(msg("With fewer than five centres, the variation between them is very uncertain."), "warning")
+        yield Paragraph(msg("With fewer than five clusters, the variation between them is very uncertain."), "warning")
     errors = [clusters.columns.get(f"{name}_se", np.zeros(len(clusters))) for name in measures]
     lacking = [
         name for name, *own in zip(clusters.ids or (), *errors, strict=True) if not all(se > 1e-12 for se in own)
@@ -106,7 +106,7 @@ def _reading(facts: ClusterFacts, clusters: Numbers, pooled: Numbers, measures: 
     # Lists are cut short in a sentence, and every one is to be named.
     for start in range(0, len(small := [name for name in lacking if name not in facts.unfitted]), 12):
         text = msg(
-            "Too small to estimate, and left out of the pooling: {names}. A centre needs {count} patients with the "
+            "Too small to estimate, and left out of the pooling: {names}. A cluster needs {count} patients with the "
             "event and {count} without it, or {twice} with a measurement.",
             names=small[start : start + 12],
             count=FEWEST,
@@ -142,7 +142,7 @@ def _pooled_table(facts: ClusterFacts, pooled: Numbers, id: str, title: Text) ->
     )
     note = msg(
         "Random effects by REML, with Hartung-Knapp intervals. C and AUC are pooled as logits, and observed / expected "
-        "and the mean squared error as logarithms; τ² is on that scale. The prediction interval is for a new centre."
+        "and the mean squared error as logarithms; τ² is on that scale. The prediction interval is for a new cluster."
     )
     headings = (msg("Measure"), msg("Pooled (95% CI)"), msg("Prediction interval"), "τ²", "I²")
     return Table.of(id, title, headings, rows, notes=(note, *repeated(facts.recipe.changed(cluster=None))))

@@ -1,7 +1,10 @@
 """The result of a comparison of models, as a document."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
+
+import numpy as np
 
 from prognosa_models.analyses.base import Numbers, Result
 from prognosa_models.analyses.validation import document
@@ -11,10 +14,12 @@ from prognosa_models.analyses.validation.facts import ValidationFacts
 from prognosa_models.analyses.validation.figures import Series, Tables
 from prognosa_models.analyses.validation.names import column_with_limits, measure_name, risk_text
 from prognosa_models.document import formats as f
-from prognosa_models.document.blocks import Block, Document, Heading, Paragraph, Table, indented
+from prognosa_models.document.blocks import Block, Document, Heading, Paragraph, Table, advice, indented
+from prognosa_models.document.figures import Figure
 from prognosa_models.document.plots import shortened
 from prognosa_models.messages import Text, msg, plural
 from prognosa_models.modelling.dynamic.recipe import CARRIED_FORWARD
+from prognosa_models.modelling.study import LEAST
 
 _EVENTS, _OTHERS = indented(msg("With the event")), indented(msg("Without the event"))
 RECLASSIFICATION: dict[str, Text] = {
@@ -100,15 +105,25 @@ def present_comparison(result: Result[CompareFacts]) -> Document:
     if facts.window:
         series = [Series(shortened(name, 22), f":model={name}") for name in facts.models]
         blocks += document.landmark_blocks(facts, tables, series, notes[:1])
-    for label, suffix in document.horizon_series(facts) if facts.window else ():
-        blocks += [Heading(label), *_of_view(facts, tables, suffix, notes[:1])]
+    for time, (label, suffix) in zip(facts.landmarks, document.horizon_series(facts), strict=False):
+        where = msg("at landmark {time}", time=facts.outcome.duration(time))
+        blocks += _section(label, where, _of_view(facts, tables, suffix, notes[:1]))
     for time in facts.horizons[1:]:
-        blocks.append(Heading(facts.outcome.duration(time)))
-        blocks += _of_view(facts.changed(horizons=(time,)), tables, f":horizon={time:.10g}", notes[:1])
+        label, own = facts.outcome.duration(time), facts.changed(horizons=(time,))
+        blocks += _section(label, label, _of_view(own, tables, f":horizon={time:.10g}", notes[:1]))
     blocks += document.subgroup_warnings(facts)
     for label, suffix in document.group_series(facts):
-        blocks += [Heading(label), *_of_view(facts, tables, suffix, notes[:1], figures=len(facts.groups) <= 4)]
+        blocks += _section(label, label, _of_view(facts, tables, suffix, notes[:1], figures=len(facts.groups) <= 4))
     return Document(msg("Comparison of models for {event}", event=facts.outcome.name), tuple(blocks))
+
+
+def _section(heading: Text, where: Text, blocks: Iterable[Block]) -> Iterator[Block]:
+    """A table or figure is also read away from its heading, so its title says what it is limited to."""
+    yield Heading(heading)
+    for block in blocks:
+        if isinstance(block, Table | Figure):
+            block = replace(block, title=msg("{name} ({unit})", name=block.title, unit=where))
+        yield block
 
 
 def _suffix(facts: CompareFacts, view: str, model: str) -> str:
@@ -173,19 +188,23 @@ def _of_view(
             for measure, _, threshold in (id.partition("=") for id in differences.ids or ())
         ]
         note = msg(
-            "A positive difference favours the first model, except in the Brier score and the mean squared error."
+            "A positive difference favours “{model}”, except in the Brier score and the mean squared error.",
+            model=model,
         )
         yield _contrast_table(
             f"differences{suffix}", msg("Differences: “{model}” less “{reference}”", **pair), differences, names, [note]
         )
         if (moved := tables.get(f"reclassification{suffix}")) is not None:
-            note = msg(
-                "Positive values favour “{model}”: it moves events up and non-events down. The halved NRI is what R's "
-                "survIDINRI prints. Both indices can reward a miscalibrated model, so rely on the net benefit.",
-                model=model,
-            )
+            said = [
+                msg(
+                    "Positive values favour “{model}”: it moves events up and non-events down. Both indices can reward "
+                    "a miscalibrated model.",
+                    model=model,
+                ),
+                advice(msg("Rely on the net benefit. The halved NRI is what R's survIDINRI prints.")),
+            ]
             title = msg("Reclassification from “{reference}” to “{model}”", **pair)
-            yield _contrast_table(f"reclassification{suffix}", title, moved, [*RECLASSIFICATION.values()], [note])
+            yield _contrast_table(f"reclassification{suffix}", title, moved, [*RECLASSIFICATION.values()], said)
             yield _moves(tables[f"moves{suffix}"], f"moves{suffix}", facts, model)
     if figures:
         prefix = view.lstrip(":").replace("=", "_") + "_" * bool(view)
@@ -204,6 +223,8 @@ def _contrast_table(id: str, title: Text, table: Numbers, names: list[Text], not
     corrected = "corrected" in table.columns
 
     def cells(measure: str, row: Mapping[str, float]) -> list[Text]:
+        if measure in LEAST and measure in RECLASSIFICATION:
+            row = {name: float(np.clip(value, LEAST[measure], 1)) for name, value in row.items()}
         style = _four if measure == "brier" else f.significant if measure == "mse" else f.three
         return [
             column_with_limits(row, "estimate", style, ""),
@@ -233,4 +254,5 @@ def _moves(table: Numbers, id: str, facts: CompareFacts, model: str) -> Table:
         )
     ]
     notes += [msg("With censoring, the numbers are estimates.")] * bool(facts.horizons)
-    return Table.of(id, msg("Patients by risk category"), ("", shortened(facts.models[0], 20), *bands), rows, 2, notes)
+    title = msg("Patients by risk category: “{reference}” and “{model}”", reference=facts.models[0], model=model)
+    return Table.of(id, title, ("", shortened(facts.models[0], 20), *bands), rows, 2, notes)

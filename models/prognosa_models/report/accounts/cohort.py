@@ -16,22 +16,17 @@ from prognosa_models.analyses.planning.validation import ValidationSize
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Document
-from prognosa_models.messages import Message, Text, msg, plural
+from prognosa_models.messages import Message, Text, msg
+from prognosa_models.report.accounts.phrases import events, patients, rows
 from prognosa_models.report.sentences import Sentence, account_of, finding, method, reading
 
 _SIZE_SOURCES = {"binary": "size_binary", "survival": "size_survival", "continuous": "archer"}
 
 
-def patients(count: float) -> Message:
-    return plural("{n} patient", "{n} patients", int(count))
-
-
-def events(count: float) -> Message:
-    return plural("{n} event", "{n} events", int(count))
-
-
-def rows(count: float) -> Message:
-    return plural("{n} row", "{n} rows", int(count))
+def derivation(step: Message) -> Message:
+    if step.arguments.keys() == {"name", "unit", "start", "stops"}:
+        return msg("We calculated {unit} from {start} to {stops} (“{name}”).", **step.arguments)
+    return msg("We derived {step}.", step=step)
 
 
 def preparation(name: str, data: Dataset) -> Iterator[Sentence]:
@@ -44,11 +39,7 @@ def preparation(name: str, data: Dataset) -> Iterator[Sentence]:
         elif change:
             text = msg("A further step gave {rows} ({step}).", rows=rows(step.rows_after), step=step.description)
         else:
-            text = (
-                msg("We derived {step}.", step=step.description)
-                if step.kind != "join"
-                else msg("{text}.", text=step.description)
-            )
+            text = msg("{text}.", text=step.description) if step.kind == "join" else derivation(step.description)
         yield method("data", text, items="6b 7" if step.excludes else "7")
     if data.rows != first:
         yield method("data", msg("That left {rows}.", rows=rows(data.rows)))
@@ -126,7 +117,7 @@ def _survival(_options: KaplanMeier, result: Result[Any], _document: Document) -
     )
     yield finding(text, "kaplan_meier", items="20a")
     if np.isfinite(overall["follow_up"]):
-        yield method("description", msg("Median follow-up was estimated with events and censoring exchanged."))
+        yield method("description", msg("Median follow-up was estimated by the reverse Kaplan-Meier method."))
         time = outcome.duration(
             float(f"{overall['follow_up']:.3g}") if overall["follow_up"] < 100 else round(overall["follow_up"])
         )

@@ -20,8 +20,8 @@ from prognosa_models.analyses.effects.univariable import Univariable
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Document
 from prognosa_models.messages import Every, msg
-from prognosa_models.report.accounts.cohort import patients
-from prognosa_models.report.accounts.model import proportional_hazards, with_ci, with_p
+from prognosa_models.report.accounts.fit import proportional_hazards
+from prognosa_models.report.accounts.phrases import patients, with_ci, with_p
 from prognosa_models.report.sentences import Sentence, account_of, finding, method, reading
 from prognosa_models.stats.inference import LEVEL
 
@@ -46,10 +46,15 @@ def _linearity(_options: Linearity, result: Result[Any], _document: Document) ->
 
 
 @account_of(Knots)
-def _knots(_options: Knots, _result: Result[Any], document: Document) -> Iterator[Sentence]:
-    yield method(
-        "checks", msg("A straight line and splines of 3 to 7 knots were compared by AIC."), "akaike", items="12b"
-    )
+def _knots(_options: Knots, result: Result[Any], document: Document) -> Iterator[Sentence]:
+    counts = Every(sorted({int(count) for count in result.tables["forms"].columns["knots"] if count}))
+    if counts:
+        text = msg(
+            "A straight line was compared by AIC with splines of {counts} knots, as far as each predictor's values "
+            "allowed.",
+            counts=counts,
+        )
+        yield method("checks", text, "akaike", items="12b")
     yield from (finding(text, "forms") for text in reading(document, "plain")[:1])
 
 
@@ -68,7 +73,7 @@ def _spline(_options: SplineFigure, result: Result[Any], _document: Document) ->
         )
     else:
         text = msg(
-            "The adjusted effect of {name} was drawn against a reference of {value}.",
+            "The model's effect of {name} was drawn against a reference of {value}.",
             name=name,
             value=facts.term.reference,
         )
@@ -124,7 +129,7 @@ def _threshold(_options: Threshold, result: Result[Any], _document: Document) ->
         )
     else:
         text = msg("There was no evidence of a threshold in {name} (P {p}).", **values)
-    yield finding(text, "threshold", "slopes")
+    yield finding(text, "threshold", "best_breakpoint", "slopes")
 
 
 @account_of(Univariable)

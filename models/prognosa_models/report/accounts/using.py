@@ -17,7 +17,7 @@ from prognosa_models.analyses.using.risk_groups import RiskGroups
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Document, Paragraph
 from prognosa_models.messages import Every, msg
-from prognosa_models.report.accounts.cohort import patients
+from prognosa_models.report.accounts.phrases import patients
 from prognosa_models.report.sentences import Sentence, account_of, finding, method, reading
 
 
@@ -74,12 +74,12 @@ def _groups(options: RiskGroups, result: Result[Any], _document: Document) -> It
     )
     yield method("use", text, "kaplan", items="15")
     known = (
-        msg("{name} ({unit})", name=f.percent(row["observed"]), unit=id)
+        msg("{risk} in those with predicted risk {range}", risk=f.percent(row["observed"]), range=id)
         for id, row in zip(table.ids or (), table.rows(), strict=True)
         if np.isfinite(row["observed"])
     )
     yield finding(
-        msg("By group of predicted risk, the observed risks were {values}.", values=Every(known)),
+        msg("The observed risk was {values}.", values=Every(known)),
         "kaplan_meier",
         "risk_groups",
     )
@@ -103,11 +103,11 @@ def _patient(_options: Analysis, _result: Result[Any], document: Document) -> It
 @account_of(SharedModel, Bedside)
 def _shared(options: SharedModel | Bedside, _result: Result[Any], _document: Document) -> Iterator[Sentence]:
     if isinstance(options, Bedside):
-        yield finding(msg("We made a calculator that works offline in a web browser."), "inputs", items="22 27b")
+        yield finding(msg("We made a calculator that works offline in a web browser."), items="22")
+        yield finding(msg("It asks for the value of each predictor."), "inputs", items="27b")
     else:
         yield finding(
             msg("We saved the model, with its covariance and baseline, as a file that holds no patient rows."),
-            "terms",
             items="22",
         )
     if options.population:
