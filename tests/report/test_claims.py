@@ -33,11 +33,18 @@ def test_landmarks_that_are_empty_or_not_evaluated_are_named_and_captions_name_t
     random, n = np.random.default_rng(1), 240
     x, z = random.normal(size=(2, n))
     time = random.exponential(5 * np.exp(-x)) + 0.2
+    time = np.where(time < 3, time, 6)
+    time[:2] = 3.5
     columns = {"id": np.arange(n), "visit": np.full(n, 0.1), "x": x, "z": z}
-    columns |= {"time": np.minimum(time, 4.5), "status": np.where(time < 4.5, 1, 2 * (np.arange(n) % 2))}
+    columns |= {"time": time, "status": np.where(time < 6, 1, 2 * (np.arange(n) % 2))}
     shared = {"kind": "landmark", "data": "d", "id": "id", "time": "time", "event": "status", "event_value": 1}
-    shared |= {"measurements": {"time": "visit"}, "landmarks": [0, 1, 2, 3], "window": 2, "time_unit": "years"}
-    shared |= {"censored_values": [0, 2], "ties": "breslow"}
+    shared |= {
+        "measurements": {"time": "visit"},
+        "landmarks": {"start": 0, "stop": 3, "step": 1},
+        "window": 2,
+        "time_unit": "years",
+    }
+    shared |= {"censored_values": [0, 2], "ties": "breslow", "baseline": "stratified"}
     models = {name: shared | {"terms": [{"variable": name}]} for name in "xz"}
     compare = {"kind": "compare", "model": "x", "reference": "z", "resamples": 20, "landmarks": [2]}
     working = runner({"model": models, "analysis": {"compare": compare}}, d=columns)
@@ -111,7 +118,7 @@ def test_a_part_of_the_nri_stays_within_one():
 
 
 def test_a_sample_size_is_written_up_without_advice_or_rounding_error():
-    size = {"kind": "validation_size", "outcome": "continuous", "r2": 0.6, "variance": 0.089}
+    size = {"kind": "validation_sample_size", "outcome": "continuous", "r2": 0.6, "variance": 0.089}
     working = runner({"analysis": {"size": size}})
     shown = exhibits(composed(working))
     assert not re.search("Yours|◀|e[-−]1", str([(each.footnote, getattr(each, "rows", "")) for each in shown]))

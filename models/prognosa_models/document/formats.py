@@ -7,7 +7,6 @@ from prognosa_models.messages import Text, msg, render
 
 Format = Callable[[float], str]
 NOT_AVAILABLE = "–"
-OPERATORS = ("<", ">", "≤", "≥")
 
 
 def decimals(value: float, places: int) -> str:
@@ -59,7 +58,7 @@ def positions(values: Sequence[float]) -> list[str]:
 
 def at_level(name: Text, level: str) -> str:
     """A level such as ">60" brings its own operator."""
-    return f"{name} {level}" if level.startswith(OPERATORS) else f"{name} = {level}"
+    return f"{name} {level}" if level.startswith(("<", ">", "≤", "≥")) else f"{name} = {level}"
 
 
 def count(value: float) -> str:

@@ -67,18 +67,16 @@ class Equation(Analysis):
     def present(result: Result[EquationFacts]) -> Document:
         facts, coefficients = result.facts, result.tables["equation"].columns["coefficient"]
         outcome, design = facts.outcome, facts.design
-        rule, columns = RULES[outcome.kind], [*map(_spaced, design.names)]
+        rule = RULES[outcome.kind]
         if design.varying:
             rule = msg("Risk by time t = 1 − exp(−Σ h0(time) × exp(LP)), summed over the listed times up to t")
-        lines = linear_predictor(coefficients[0], columns, coefficients[1:])
+        lines = linear_predictor(coefficients[0], design.names, coefficients[1:])
         lines += [f"    + [{facts.offset}]"] * bool(facts.offset)
         text = msg(
             "A name in square brackets is the patient's value. [name=level] is 1 for that level and otherwise 0, and * "
             "multiplies two such values."
         )
         blocks: list[Block] = [Paragraph(rule, "formula"), Paragraph("\n".join(lines), "formula"), Paragraph(text)]
-        if columns != [*design.names]:
-            blocks.append(Paragraph(msg("The “=” is left out before a level that starts with a sign, such as >60.")))
         if definitions := [*_definitions(design)]:
             blocks += [
                 Paragraph(msg("The non-linear columns of the splines are:")),
@@ -89,7 +87,7 @@ class Equation(Analysis):
         ]
         notes += [msg("A group includes its upper cut-point.")] * any(term.cuts for term in design.terms)
         blocks += _baseline_blocks(result)
-        names: list[Text] = [msg("Constant"), *columns]
+        names: list[Text] = [msg("Constant"), *design.names]
         rows = zip(names, map(_exact, coefficients), strict=True)
         blocks.append(Table.of("equation", msg("Coefficients"), (msg("Column"), msg("Coefficient")), rows, notes=notes))
         return Document(msg("Equation of the model for {event}", event=outcome.name), tuple(blocks))
@@ -142,12 +140,6 @@ def _baseline_blocks(result: Result[EquationFacts]) -> Iterator[Block]:
 def linear_predictor(constant: float, names: Iterable[str], coefficients: Iterable[float]) -> list[str]:
     terms = (f"    {_signed(value)} × [{name}]" for name, value in zip(names, coefficients, strict=True))
     return [f"LP = {_exact(constant)}", *terms]
-
-
-def _spaced(column: str) -> str:
-    for sign in f.OPERATORS:
-        column = column.replace(f"={sign}", f" {sign}")
-    return column
 
 
 def _exact(value: float) -> str:

@@ -195,7 +195,7 @@ def _of_view(
             f"differences{suffix}", msg("Differences: “{model}” less “{reference}”", **pair), differences, names, [note]
         )
         if (moved := tables.get(f"reclassification{suffix}")) is not None:
-            said = [
+            said: list[Text] = [
                 msg(
                     "Positive values favour “{model}”: it moves events up and non-events down. Both indices can reward "
                     "a miscalibrated model.",

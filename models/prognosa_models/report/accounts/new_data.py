@@ -23,7 +23,8 @@ from prognosa_models.report.accounts.phrases import events, patients, with_p
 from prognosa_models.report.sentences import Sentence, account_of, finding
 
 
-def _sample(result: Result[Any]) -> Iterator[Sentence]:
+def _sample(result: Result[Any], described: bool = True) -> Iterator[Sentence]:
+    """`described` is whether anything is known of the development data."""
     facts, counts, sample = result.facts, result.tables["summary"].values(), result.tables["sample"].values()
     text = msg("The validation used {patients}.", patients=patients(counts["n"]))
     if "events" in sample and not facts.window:
@@ -36,7 +37,7 @@ def _sample(result: Result[Any]) -> Iterator[Sentence]:
         text = msg("The validation used {patients}, with {events}.", patients=patients(counts["n"]), events=count)
     compared = "case_mix" in result.tables and np.isfinite(result.tables["case_mix"].columns["development_mean"]).any()
     yield finding(text, *["performance"] * (not facts.window), items="21")
-    if compared:
+    if compared and described:
         yield finding(msg("We compared their case mix with that of the development data."), "case_mix", items="16 20c")
     if counts["dropped"]:
         yield of_validation(
@@ -139,7 +140,8 @@ def _external(options: OnNewData, result: Result[Any], _document: Document) -> I
             )
     if isinstance(options, ExternalEquation):
         yield from _published(options, result.facts.outcome)
-    yield from _sample(result)
+    described = not isinstance(options, ExternalEquation) or any(term.mean is not None for term in options.terms)
+    yield from _sample(result, described)
     yield from measures(options, result)
     yield from performance(result, msg("In the new patients"))
 

@@ -23,7 +23,9 @@ def follow_up(recipe: CoxRecipe | DynamicRecipe, event: str) -> Iterator[Sentenc
 
 
 def forms(design: Design) -> Iterator[Sentence]:
-    yield of_model(msg("The predictors were {names}.", names=Every(term.title for term in design.terms)), items="9a")
+    titles = Every(term.title for term in design.terms)
+    text = plural("The predictor was {names}.", "The predictors were {names}.", len(titles), names=titles)
+    yield of_model(text, items="9a")
     if curved := [term for term in design.terms if term.knots]:
         knots = Every(
             msg("{name} (knots at {knots})", name=term.title, knots=Every(f.positions(term.knots))) for term in curved
