@@ -40,17 +40,17 @@ def test_landmarks_that_are_empty_or_not_evaluated_are_named_and_captions_name_t
     shared = {"kind": "landmark", "data": "d", "id": "id", "time": "time", "event": "status", "event_value": 1}
     shared |= {
         "measurements": {"time": "visit"},
-        "landmarks": {"start": 0, "stop": 3, "step": 1},
+        "landmarks": {"start": 0, "stop": 3, "step": 0.5},
         "window": 2,
         "time_unit": "years",
     }
-    shared |= {"censored_values": [0, 2], "ties": "breslow", "baseline": "stratified"}
+    shared |= {"censored_values": [0, 2], "ties": "breslow"}
     models = {name: shared | {"terms": [{"variable": name}]} for name in "xz"}
     compare = {"kind": "compare", "model": "x", "reference": "z", "resamples": 20, "landmarks": [2]}
     working = runner({"model": models, "analysis": {"compare": compare}}, d=columns)
     manuscript = composed(working)
-    text, rows = prose(manuscript), (time > 1).sum() + (time > 2).sum()
-    assert "3 of 4 landmarks had patients" in text and "Breslow's" in text and "censoring: 0 and 2" in text
+    text, rows = prose(manuscript), sum((time > at).sum() for at in (0.5, 1, 1.5, 2, 2.5))
+    assert "6 of 7 landmarks had patients" in text and "Breslow's" in text and "censoring: 0 and 2" in text
     assert "to be evaluated: 3 years." in text and f"which had {rows} rows" in text
     titles = [each.title for each in exhibits(manuscript)]
     assert len({*titles}) == len(titles) and re.search(r"a difference of [^T]*\(Table 2\)", text)
