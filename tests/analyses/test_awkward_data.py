@@ -120,11 +120,43 @@ def options_for(kind, model, data):
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_a_document_or_a_refusal(seed):
     random = np.random.default_rng(seed)
-    data, model = awkward(random), recipe(random)
+    check_fixed(awkward(random), recipe(random), awkward(random))
+
+
+def check_fixed(data, model, new, **options):
     simple = {name: value for name, value in model.items() if name not in ("interactions", "forced", "time_varying")}
     models = {"m": model, "simple": simple | {"terms": model["terms"][:1]}}
-    analyses = {kind: options_for(kind, model, data) for kind in ANALYSES}
-    check_all(plans.runner({"model": models, "analysis": analyses}, d=data, new=awkward(random)))
+    analyses = {kind: options_for(kind, model, data) | options.get(kind, {}) for kind in ANALYSES}
+    check_all(plans.runner({"model": models, "analysis": analyses}, d=data, new=new))
+
+
+def with_competing(data, random):
+    return data | {
+        "status": np.where(random.random(len(data["status"])) < random.choice([0.03, 0.3]), 2, data["status"])
+    }
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_document_or_a_refusal_with_missing_values_or_a_competing_event(seed):
+    random = np.random.default_rng([9, seed])
+    tables, model, options = [awkward(random), awkward(random)], recipe(random), {}
+    if model["kind"] == "cox":
+        tables, marks = [with_competing(each, random) for each in tables], {"competing_values": [2]}
+        model |= marks | {
+            "hazard": "subdistribution" if seed % 2 or model["method"] != "likelihood" else "cause_specific"
+        }
+        options = dict.fromkeys(("kaplan_meier", "external", "external_equation", "external_risks"), marks)
+    if model["kind"] != "cox" or seed % 3 == 0:
+        for data in tables:
+            for name in random.choice(NUMBERS + LEVELS, 5):
+                data[name] = np.where(
+                    random.random(len(data[name])) < 0.2, "" if name in LEVELS else np.nan, data[name]
+                )
+        model |= {"missing": "impute", "imputations": 5, "iterations": 5, "auxiliary": ["normal"] * (seed % 2)}
+        model.pop("shrinkage", None), model.pop("resamples", None)
+        rule = {"if_missing": random.choice(["impute", "expected"])}
+        options |= {"external": options.get("external", {}) | rule, "predict": {"if_missing": "expected"}}
+    check_fixed(tables[0], model, tables[1], **options)
 
 
 def with_visits(random):
@@ -145,7 +177,9 @@ def test_a_document_or_a_refusal_of_a_dynamic_model(seed):
         {"variable": "level", "form": random.choice(["linear", "spline", "groups"])},
         {"variable": random.choice(["stage", "two", "normal", "mean(level)"])},
     ]
-    simple = plans.cox(terms[:1], data="d") | {"kind": "time_dependent_cox", "id": "id", "window": reach / 2}
+    marks = {"competing_values": [2]} if seed % 4 == 3 else {}
+    data, new = (with_competing(each, random) if marks else each for each in (data, new))
+    simple = plans.cox(terms[:1], data="d", **marks) | {"kind": "time_dependent_cox", "id": "id", "window": reach / 2}
     simple |= {"landmarks": {"stop": reach / 2, "step": reach / 8}, "measurements": {"data": "visits", "time": "at"}}
     model = simple | {"terms": terms, "summaries": [{"variable": "level", "statistic": "mean", "history": reach}]}
     if baseline := [None, "smooth", "smooth", "stratified", "separate"][seed % 5]:
@@ -155,7 +189,7 @@ def test_a_document_or_a_refusal_of_a_dynamic_model(seed):
     for options in analyses.values():
         if "landmarks" in ANALYSES[options["kind"]].model_fields and "model" in options:
             options.pop("horizon", None)
-    analyses["external"]["measurements"] = {"data": "new_visits", "time": "at"}
+    analyses["external"] |= {"measurements": {"data": "new_visits", "time": "at"}, **marks}
     plan = {"model": {"m": model, "simple": simple}, "analysis": analyses}
     check_all(plans.runner(plan, d=data, visits=visits, new=new, new_visits=new_visits))
 

@@ -18,7 +18,7 @@ from prognosa_models.progress import silent
 from prognosa_models.project.runner import Runner, load_plan
 from prognosa_models.report.writing import write_report
 from prognosa_resources import EXAMPLES
-from tests.benchmarks import landmark, sample_size, validation
+from tests.benchmarks import incomplete, landmark, sample_size, validation
 from tests.benchmarks.cohorts import GBSG_R, GBSG_TERMS, R_TERMS, write_cohort, write_markers, write_plan
 
 
@@ -147,6 +147,12 @@ class Bench:
         landmark.stacking(self)
         landmark.resampling(self)
 
+    def imputation(self):
+        incomplete.imputation(self)
+
+    def competing(self):
+        incomplete.competing(self)
+
     def growth(self):
         validation.growth(self, seconds)
 
@@ -178,7 +184,19 @@ class Bench:
 
 
 def main():
-    parts = ("bootstrap", "fit", "methods", "validation", "growth", "sample_size", "landmark", "report", "window")
+    parts = (
+        "bootstrap",
+        "fit",
+        "methods",
+        "validation",
+        "growth",
+        "sample_size",
+        "landmark",
+        "imputation",
+        "competing",
+        "report",
+        "window",
+    )
     parser = argparse.ArgumentParser()
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--python", default="python", help="one that has pmsampsize and pmvalsampsize")

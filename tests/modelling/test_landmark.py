@@ -95,7 +95,7 @@ def test_nothing_measured_after_a_landmark_reaches_its_rows_or_its_predictions(s
     for name in SUMMARISED:
         assert_array_equal(old[name].numbers(), new[name].numbers())
     times = before.stack.start[rows[0]]
-    assert_array_equal(before.hazards(old, times), before.hazards(new, times))
+    assert_array_equal(before.model.hazards(old, times), before.model.hazards(new, times))
     assert not np.allclose(before.fits[0].model.coefficients, after.fits[0].model.coefficients)
 
 
@@ -281,7 +281,9 @@ def test_a_resample_is_the_model_of_its_repeated_patients(name):
 
     assert not faults
     assert_allclose(
-        found[0], developed(repeated(PATIENTS), repeated(VISITS)).hazards(rows.predictors, rows.landmark), rtol=1e-4
+        found[0],
+        developed(repeated(PATIENTS), repeated(VISITS)).model.hazards(rows.predictors, rows.landmark),
+        rtol=1e-4,
     )
 
 

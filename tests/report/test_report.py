@@ -171,6 +171,7 @@ def test_names_stay_literal_and_no_patient_is_listed(tmp_path):
     write_report(working, tmp_path, silent, "zh")
     assert current_language() == "en" and sorted(path.name for path in (tmp_path / "figures").iterdir()) == [
         "figure-1.png",
+        "figure-9.tif",
         "figure-S1.png",
         "figure-S2.png",
         "mine.png",
@@ -213,6 +214,7 @@ def test_the_command_line_writes_a_native_word_report_and_the_shared_files(tmp_p
     assert main(["run", str(tmp_path / "plan.toml"), "--out", str(out), "--report", "--language", "en"]) == 0
     written = {path.relative_to(out).as_posix() for path in out.rglob("*.*")}
     assert written == {
+        ".prognosa-report",
         "results.json",
         "_results.json",
         "report.docx",

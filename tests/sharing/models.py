@@ -8,6 +8,9 @@ from tests.plans import categorical, cox, gbsg, result, spline
 
 PATIENTS = gbsg()
 PATIENTS |= {"shift": PATIENTS["size"] / 100, "stage": np.array(["I", "II", "III"])[PATIENTS["grade"].astype(int) - 1]}
+PATIENTS["ending"] = np.where((PATIENTS["status"] == 1) & (np.arange(686) % 3 == 0), 2, PATIENTS["status"])
+PATIENTS["patchy"] = np.where(np.arange(686) % 2 & (np.arange(686) % 7 > 0), np.nan, PATIENTS["size"])
+COMPETING = {"event": "ending", "competing_values": [2], "time_unit": "days"}
 TERMS = [spline("age"), "size", categorical("stage"), spline("nodes", 5), spline("er", 7), "hormon"]
 STEPS = [
     {"kind": "log", "name": "log_pgr", "column": "pgr", "add": 1, "base": 2},
@@ -30,6 +33,9 @@ MODELS = {
     "over time": cox(["nodes", categorical("stage"), "pgr"], time_varying=["pgr", "stage"], strata="meno"),
     "lasso": cox(TERMS, method="lasso"),
     "backward": cox(TERMS, method="backward", weights="size"),
+    "cause-specific": cox(TERMS[:3], strata="meno", **COMPETING),
+    "Fine-Gray": cox(TERMS[:3], hazard="subdistribution", **COMPETING),
+    "imputed": cox([spline("patchy"), "nodes"], missing="impute", imputations=5, time_unit="days"),
     "logistic": cox(TERMS, kind="logistic", offset="shift"),
     "linear": cox(["z", "late", spline("age")], kind="linear", outcome="size"),
 }

@@ -41,7 +41,7 @@ def test_the_page_predicts_as_the_program_does(qapp, name):
         ours, theirs = np.array(expected)[:, :, row], np.array(found["predictions"], float)
         assert not found["extrapolated"]
         assert_allclose(theirs[:, 0], ours[:, 0], rtol=1e-10)
-        assert_allclose(theirs, ours, rtol=0, atol=0.002 if name == "over time" else 1e-8)
+        assert_allclose(theirs, ours, rtol=0, atol=0.002 if name in ("over time", "cause-specific") else 1e-8)
 
 
 def test_impossible_and_unseen_values_are_told(qapp):

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from prognosa_models.messages import InputError
-from prognosa_models.modelling.estimates import FEWEST_LEAVING
+from prognosa_models.modelling.fitting import FEWEST_TOLD
 from prognosa_models.modelling.model_file import _checksum, parse_model
 from prognosa_models.progress import silent
 from prognosa_resources import EXAMPLES
@@ -43,7 +43,7 @@ def test_an_empty_project_gives_the_same_predictions_and_validation(name):
         ours, theirs = (each["predict"]["predictions"].columns for each in (here, there))
         estimate = next(iter(ours))
         assert np.isfinite(ours[estimate]).all() and (ours[estimate] == theirs[estimate]).all()
-        exact = horizon is None or (horizon == 1825 and "time_unit" in model)
+        exact = horizon is None or (horizon == 1825 and "time_unit" in model and name != "cause-specific")
         for end in ("lower", "upper"):
             assert_allclose(theirs[end], ours[end], rtol=0, atol=1e-8 if exact else 0.002)
 
@@ -122,7 +122,7 @@ def test_the_file_is_small_and_holds_no_rows():
     assert "patient-" not in text and "pid" not in text and len(text) < 40_000
     (hazard,) = parse_model(text).fits[0].baseline
     starts = np.append(hazard.times, np.inf)[[0, *(each.steps for each in hazard.stretches)]]
-    assert np.diff(np.searchsorted(np.sort(np.delete(PATIENTS["time"], 7)), starts)).min() >= FEWEST_LEAVING
+    assert np.diff(np.searchsorted(np.sort(np.delete(PATIENTS["time"], 7)), starts)).min() >= FEWEST_TOLD
 
 
 def test_an_identifier_never_leaves_as_a_level():
@@ -180,3 +180,40 @@ def test_a_dynamic_update_is_breslows_baseline_at_each_landmark_and_the_stratifi
             assert line[name] == pytest.approx(np.log((1 / totals).sum()), abs=2e-3)
         score += (link[own & event] - at_risk @ (link[own] * np.exp(b * link[own])) / totals).sum()
     assert abs(score) < 0.1 and len(found["landmark_updates"]) == 13
+
+
+def test_the_levels_of_excluded_patients_stay_out():
+    patients = PATIENTS | {"site": np.array(["Mrs Wang bed 12", *["A", "B"] * 343][:686])}
+    patients["age"] = np.append(np.nan, patients["age"][1:])
+    assert "Wang" not in file_of(cox(["age", "site"]), patients)
+
+
+def test_the_covariances_of_a_rare_level_stay_out():
+    rare = np.arange(686) % 100 == 0
+    file = parse_model(file_of(cox(["age", "size", "rare"]), PATIENTS | {"rare": rare * 1}))
+    covariance = file.portable().model.covariance
+    assert_allclose(covariance[:2, :2], np.cov(PATIENTS["age"], PATIENTS["size"], ddof=0))
+    assert not covariance[2, :2].any()
+
+
+def test_a_derived_predictors_source_must_be_in_the_models_unit():
+    text = file_of(cox(["density"]), variables={"size": {"unit": "mm"}})
+    plan = {"model": {"it": opened(text)}, "data": {"new": {"variables": {"size": {"unit": "cm"}}}}}
+    score = {"kind": "predict", "model": "it", "data": "new", "horizon": 1000}
+    in_cm = NEW | {"size": NEW["size"] / 10}
+    with pytest.raises(InputError, match="expects “size” in mm"):
+        run(plan | {"analysis": {"it": score}}, new=in_cm)
+    converted = run(
+        plan | {"analysis": {"it": score | {"predictors": [{"variable": "size", "factor": 10}]}}}, new=in_cm
+    )
+    expected = elsewhere(text, {"kind": "predict", "data": "new", "horizon": 1000}, new=NEW).tables
+    assert_allclose(converted["it"]["predictions"].columns["risk"], expected["predictions"].columns["risk"])
+
+
+def test_one_patient_is_entered_as_measured_or_as_derived():
+    text, horizon = file_of(cox(["log_pgr", "age"])), {"kind": "patient", "horizon": 1000}
+    measured, derived = (
+        elsewhere(text, horizon | {"values": {"age": 50, **value}}).tables["prediction"].rows()
+        for value in ({"pgr": 31}, {"log_pgr": 5})
+    )
+    assert measured == derived

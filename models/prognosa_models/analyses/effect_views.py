@@ -9,25 +9,41 @@ from prognosa_models.document import formats
 from prognosa_models.document.axes import linear_axis
 from prognosa_models.document.figures import Axis, Mark, Panel, Points
 from prognosa_models.document.plots import effect_curve, shortened, with_unit
-from prognosa_models.messages import Message, Text, msg
+from prognosa_models.messages import Message, Text, msg, plural
 from prognosa_models.modelling.effects import contrast, curve_values
 from prognosa_models.modelling.fitted import FittedModel
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.recipe import Kind
 from prognosa_models.modelling.terms import FixedTerm
-from prognosa_models.stats.arrays import Floats
+from prognosa_models.stats.arrays import Flags, Floats
 
-MODEL_NAMES: dict[Kind, Message] = {
+_MODEL_NAMES: dict[Kind, Message] = {
     "cox": msg("Cox model"),
     "logistic": msg("Logistic model"),
     "linear": msg("Linear model"),
 }
 EFFECT_TABLES: dict[Kind, str] = {"cox": "hazard_ratios", "logistic": "odds_ratios", "linear": "differences"}
-EFFECT_NAMES: dict[Kind, Message] = {
+_EFFECT_NAMES: dict[Kind, Message] = {
     "cox": msg("Hazard ratio"),
     "logistic": msg("Odds ratio"),
     "linear": msg("Difference"),
 }
+
+
+def model_name(outcome: Outcome) -> Text:
+    if outcome.competing:
+        return msg("Fine-Gray model") if outcome.subdistribution else msg("Cause-specific Cox model")
+    return _MODEL_NAMES[outcome.kind]
+
+
+def endings_text(event: Flags, competing: Flags | None) -> Text:
+    events, rest = plural("{n} event", "{n} events", int(event.sum())), int((~event).sum())
+    if competing is None:
+        return msg("{events} and {censored} censored.", events=events, censored=rest)
+    others = int(competing.sum())
+    return msg(
+        "{events}, {others} competing and {censored} censored.", events=events, others=others, censored=rest - others
+    )
 
 
 def is_ratio(outcome: Outcome) -> bool:
@@ -35,7 +51,9 @@ def is_ratio(outcome: Outcome) -> bool:
 
 
 def effect_heading(outcome: Outcome, limits: bool = True) -> Text:
-    name = EFFECT_NAMES[outcome.kind]
+    name = _EFFECT_NAMES[outcome.kind]
+    if outcome.competing:
+        name = msg("Subdistribution HR") if outcome.subdistribution else msg("Cause-specific HR")
     name = msg("{name}, {unit}", name=name, unit=outcome.outcome_unit) if outcome.outcome_unit else name
     return msg("{name} (95% CI)", name=name) if limits else name
 
@@ -74,7 +92,7 @@ def value_text(term: FixedTerm, value: float) -> str:
 
 
 def setting(term: FixedTerm, value: float) -> str:
-    return f"{shortened(term.title, 20)} = {value_text(term, value)}"
+    return formats.at_level(shortened(term.title, 20), value_text(term, value))
 
 
 def comparison(term: FixedTerm, value: float) -> Text:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prognosa_models.analyses.base import Inputs
-from prognosa_models.analyses.fit.reading import size_ratio
+from prognosa_models.analyses.effect_views import endings_text
+from prognosa_models.analyses.fit.reading import MOST_LEFT_OUT, size_ratio
 from prognosa_models.analyses.planning.development import size_verdict
 from prognosa_models.data.dataset import Dataset
+from prognosa_models.document import formats as f
 from prognosa_models.messages import Text, msg, plural
 from prognosa_models.modelling.dynamic.development import fitting_rows, stacked_cohort
 from prognosa_models.modelling.dynamic.knowing import summary_column
@@ -34,19 +36,30 @@ def outlook(model: str, inputs: Inputs, progress: Progress) -> Outlook:
     cohort = inputs.cohort(model, progress)
     events, others = plural("{n} event", "{n} events", cohort.events), len(cohort) - cohort.events
     counts = {
-        "cox": msg("{events} and {censored} censored.", events=events, censored=others),
+        "cox": endings_text(cohort.follow_up.event, cohort.follow_up.competing),
         "logistic": msg("{events} and {others} without.", events=events, others=others),
         "linear": msg("{patients}.", patients=plural("{n} patient", "{n} patients", len(cohort))),
     }[recipe.kind]
     if dropped := cohort.rows_in_data - len(cohort):
         lost = msg("{rows} with missing values left out.", rows=plural("{n} row", "{n} rows", dropped))
         counts = msg("{first} {second}", first=counts, second=lost)
+    if cohort.gaps:
+        filled = msg("{rows} will be imputed.", rows=plural("{n} row", "{n} rows", int(cohort.gaps.incomplete.sum())))
+        counts = msg("{first} {second}", first=counts, second=filled)
     if not cohort.terms:
         return Outlook(counts)
     size = _size(
         cohort.candidate_parameters, size_ratio(recipe.kind, cohort.effective_size, cohort.candidate_parameters)
     )
     terms = tuple(term for at, term in enumerate(cohort.terms) if at not in cohort.alternatives)
+    if recipe.missing is None and dropped > MOST_LEFT_OUT * cohort.rows_in_data:
+        data = inputs.dataset(recipe.data, progress)
+        if any(data[term.variable].title in cohort.missing for term in recipe.terms):
+            text = msg(
+                "{share} of the rows have a missing value. Choose what to do about them.",
+                share=f.percent(dropped / cohort.rows_in_data),
+            )
+            return Outlook(counts, size, terms, False, text, False)
     return Outlook(counts, size, terms, True, *size_verdict(cohort))
 
 
@@ -57,8 +70,8 @@ def _size(parameters: int, ratio: Text) -> tuple[Text, Text]:
 def _dynamic(recipe: DynamicRecipe, inputs: Inputs, progress: Progress) -> Outlook:
     history = inputs.history(recipe, progress)
     ends = Ends.of(recipe, history, progress)
-    events, others = int(ends.event.sum()), int(np.isfinite(ends.time).sum() - ends.event.sum())
-    counts = msg("{events} and {censored} censored.", events=plural("{n} event", "{n} events", events), censored=others)
+    known = np.isfinite(ends.time)
+    counts = endings_text(ends.event[known], None if ends.competing is None else ends.competing[known])
     if not recipe.terms:
         return Outlook(counts)
     cohort = stacked_cohort(recipe, history, stack := fitting_rows(recipe, history, progress), progress)

@@ -35,9 +35,8 @@ class Preview:
 def preview(
     model: AnyRecipe, term: Term, inputs: Inputs, span: tuple[float, float] | None, progress: Progress
 ) -> Preview:
-    """Before any selection, shrinkage or change with the landmark. Raises `InputError` if the term itself is at fault.
-
-    `span` holds the x axis still during a drag.
+    """In the complete cases, before any selection, shrinkage or change with the landmark. Raises `InputError` if the
+    term itself is at fault. `span` holds the x axis still during a drag.
     """
     model = model.with_term(term)
     if isinstance(model, DynamicRecipe):
@@ -57,7 +56,7 @@ def _preview(recipe: Recipe, at: int, data: Dataset, span: tuple[float, float] |
     if not len(rows):
         raise InputError("“{name}” has no values.", name=column.name)
     try:
-        cohort = select_cohort(recipe, data, progress)
+        cohort = select_cohort(recipe, data, progress).complete_cases
         fitting = fit_cohort(cohort, progress, firth=recipe.method == "firth")
         fixed = cohort.terms[at]
     except InputError as error:
@@ -82,5 +81,6 @@ def _preview(recipe: Recipe, at: int, data: Dataset, span: tuple[float, float] |
         tests = msg("P overall {overall}", overall=formats.p_statement(overall))
     reference = [Points(fixed.reference, ratio * 1.0, "ink", "diamond", 6)] if fixed.knots else []
     title = msg("{tests}; AIC {aic}", tests=tests, aic=formats.one(fitting.aic))
+    title = msg("{name}: {detail}", name=msg("Complete cases"), detail=title) if recipe.missing == "impute" else title
     y, marks = effect_curve(curve, bars, x, effect_heading(model.outcome), ratio, reference)
     return Preview(fixed, Panel(x, y, marks, title=title), (low, high), None)

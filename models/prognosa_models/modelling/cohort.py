@@ -1,17 +1,20 @@
 """The rows that a model uses, with their outcome and predictors."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from prognosa_models.messages import InputError
 from prognosa_models.modelling.design import Design
+from prognosa_models.modelling.gaps import Gaps
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.recipe import CoxRecipe, Recipe
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.stats.arrays import Flags, Floats, Indices
 from prognosa_models.stats.cox import CoxLikelihood
+from prognosa_models.stats.fine_gray import FineGrayLikelihood
 from prognosa_models.stats.follow_up import FollowUp
 from prognosa_models.stats.glm import LinearLikelihood, LogisticLikelihood
 from prognosa_models.stats.measures.sample import Observed
@@ -40,7 +43,9 @@ class Cohort:
     strata: FixedTerm | None
     rows_in_data: int
     missing: dict[str, int]
-    """Rows that lack each variable, by its title."""
+    """Rows that were left out for lack of each variable, by its title."""
+    gaps: Gaps | None = field(default=None, kw_only=True)
+    """With them, some of `values` only stand in for missing ones, and cannot be fitted as they are."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -52,6 +57,12 @@ class Cohort:
     @property
     def events(self) -> int:
         return int(self.follow_up.event.sum())
+
+    @property
+    def endings(self) -> dict[str, int]:
+        """How many rows end in each way."""
+        competing = {} if self.follow_up.competing is None else {"competing": int(self.follow_up.competing.sum())}
+        return {"events": self.events, **competing, "censored": len(self) - self.events - sum(competing.values())}
 
     @property
     def effective_size(self) -> int:
@@ -83,6 +94,8 @@ class Cohort:
 
     @cached_property
     def likelihood(self) -> CoxLikelihood | LogisticLikelihood | LinearLikelihood:
+        if self.outcome.subdistribution:
+            return FineGrayLikelihood(self.follow_up)
         if isinstance(self.recipe, CoxRecipe):
             return CoxLikelihood(self.follow_up, self.recipe.ties)
         if self.recipe.kind == "logistic":
@@ -94,13 +107,14 @@ class Cohort:
         recipe = self.recipe
         ties = recipe.ties if isinstance(recipe, CoxRecipe) else "efron"
         offset = self.offset - self.offset.mean()
-        return Observed(recipe.kind, self.follow_up, self.response, offset, self.cluster, recipe.robust, ties)
+        robust = recipe.sampled or self.follow_up.competing is not None
+        return Observed(recipe.kind, self.follow_up, self.response, offset, self.cluster, robust, ties)
 
     @cached_property
     def fingerprint(self) -> Floats:
         """A number for each row that tells different patients apart, whatever the units of their values."""
         follow_up = self.follow_up
-        columns = (*self.values, self.offset, follow_up.weight, follow_up.stratum, follow_up.entry)
+        columns = (*self.values, self.offset, follow_up.weight, follow_up.stratum, follow_up.entry, follow_up.competing)
         mix = sum(
             (np.sqrt(at + np.pi) * (v - v.mean()) / (v.std() or 1) for at, v in enumerate(columns) if v is not None),
             start=np.zeros(len(self)),
@@ -122,6 +136,31 @@ class Cohort:
         """The same patients under other terms, with nothing left for the data to choose."""
         return replace(self, design=design, values=self.values if values is None else tuple(values), alternatives={})
 
+    @property
+    def other_cause(self) -> "Cohort":
+        """With the competing event as the event."""
+        follow_up, old = self.follow_up.other_cause, self.outcome
+        outcome = old.changed(event_value=" / ".join(old.competing), event_label="", competing=(old.event_value,))
+        return replace(self, follow_up=follow_up, response=follow_up.event.astype(float), outcome=outcome)
+
+    def imputation(self, number: int) -> "Cohort":
+        assert self.gaps
+        values = [*self.values]
+        for at, term in enumerate(self.terms):
+            if term.variable in self.gaps.draws:
+                values[at] = values[at].copy()
+                values[at][self.gaps.lacking[term.variable]] = self.gaps.draws[term.variable][number]
+        return replace(self, values=tuple(values), gaps=None)
+
+    @property
+    def complete_cases(self) -> "Cohort":
+        """Under the same knots and levels."""
+        if self.gaps and self.gaps.incomplete.all():
+            raise InputError(
+                "No row has all the variables of the model. Values are missing in: {names}.", names=[*self.gaps.lacking]
+            )
+        return replace(self.take(~self.gaps.incomplete), gaps=None) if self.gaps else self
+
     def only(self, blocks: Iterable[int]) -> "Cohort":
         """With just these blocks of the design, and the terms that they are made from."""
         design, kept = self.design.only(blocks)
@@ -141,6 +180,7 @@ class Cohort:
             response=self.response[chosen],
             values=tuple(values[chosen] for values in self.values),
             offset=self.offset[chosen],
+            gaps=self.gaps.take(chosen) if self.gaps else None,
             cluster=None if self.cluster is None else np.unique(self.cluster[chosen], return_inverse=True)[1],
             strata=self.strata and self.strata.changed(levels=tuple(self.strata.levels[at] for at in strata)),
         )

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from prognosa_models.messages import Text, msg
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.progress import Progress, silent
-from prognosa_models.stats.arrays import Floats, Indices, products
+from prognosa_models.stats.arrays import Flags, Floats, Indices, products
 from prognosa_models.stats.splines import spline_basis
 
 _ROWS_AT_ONCE = 16_384
@@ -102,6 +102,11 @@ class Design:
             pairs = [products(bases[first], bases[second]) for first, second in self.interactions]
             x[rows] = np.concatenate([basis.T for basis in (*bases, *pairs)]).T
         return x
+
+    def lacking(self, flags: Sequence[Flags]) -> Flags:
+        """The cells of `matrix` that are unknown, from the rows that lack each term."""
+        by_block = [np.logical_or.reduce([flags[at] for at in block.terms]) for block in self.fixed_blocks]
+        return np.repeat(np.column_stack(by_block), [len(block.names) for block in self.fixed_blocks], axis=1)
 
     def typical(self, given: Mapping[int, ArrayLike]) -> Floats:
         """`matrix` for patients who have the given values of some terms, and are typical in the rest."""

@@ -99,8 +99,10 @@ def curve_values(term: FixedTerm, low: float, high: float) -> Floats:
 
 def histogram(numbers: Floats, low: float, high: float) -> dict[str, Floats]:
     edges = np.linspace(low, high, _BINS + 1)
-    if (numbers == numbers.round()).all() and high - low >= 1:
-        # Bins that hold unequal numbers of whole values would show a false comb.
-        width = np.ceil((high - low) / _BINS)
-        edges = np.arange(np.ceil(low) - 0.5, high + width, width)
+    for places in (places for places in (0, 1) if (numbers == numbers.round(places)).all() and high - low >= 1):
+        # Bins that hold unequal numbers of rounded values would show a false comb.
+        unit = 10**places
+        width = np.ceil((high - low) * unit / _BINS)
+        edges = np.arange(np.ceil(low * unit) - 0.5, high * unit + width, width) / unit
+        break
     return {"left": edges[:-1], "right": edges[1:], "count": np.histogram(numbers, edges)[0].astype(float)}

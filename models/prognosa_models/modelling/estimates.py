@@ -1,6 +1,7 @@
 """The numbers of one fit, as a model file holds them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Self
 
 import numpy as np
@@ -8,16 +9,17 @@ from pydantic import Field
 
 from prognosa_models.modelling.design import Design
 from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
+from prognosa_models.modelling.fitting import FEWEST_TOLD
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.options import Options, Positive
 from prognosa_models.stats.arrays import Floats, Indices
+from prognosa_models.stats.follow_up import FollowUp
 
 Vector = tuple[float, ...]
 Matrix = tuple[Vector, ...]
 # From the mean row of those at risk at every event, each patient's own row could be worked out. So it is given only
-# over stretches of follow-up in which at least so many patients leave it.
-FEWEST_LEAVING = 10
+# over stretches of follow-up in which enough patients leave it.
 _STRETCHES = 30
 
 
@@ -64,12 +66,18 @@ class Estimates(Options):
     windows: tuple[Vector | None, ...] = ()
     """Of a dynamic model, at each landmark: the covariance of a typical patient's log hazard over the window with each
     coefficient, and then its variance. They go with the robust covariance."""
+    predictor_covariance: Matrix | None = None
+    """Of a fixed-time model's columns in the development data: the lower triangle."""
+    competing: "Estimates | None" = None
+    """Of a cause-specific model: those of the competing event."""
 
     @staticmethod
-    def of(model: FittedModel, leaving: Floats | None, times: Sequence[float]) -> "Estimates":
-        """`leaving` counts the patients who leave follow-up in each slot of the baseline."""
+    def of(model: FittedModel, exits: FollowUp | None, times: Sequence[float]) -> "Estimates":
+        """Without `exits`, the patients' follow-up, there is nothing for the limits of a fixed-time model's risks."""
         root, baseline = model.covariance_root, model.baseline
         own = {"coefficients": model.coefficients.tolist(), "centre": model.centre.tolist()}
+        if model.covariance is not None:
+            own["predictor_covariance"] = [row[: at + 1] for at, row in enumerate(model.covariance.tolist())]
         if isinstance(baseline, Intercept):
             root = np.vstack([root, baseline.root])
             numbers = {
@@ -79,10 +87,20 @@ class Estimates(Options):
             }
             own |= {name: value for name, value in numbers.items() if np.isfinite(value)}
         else:
+            leaving = (
+                np.bincount(baseline.slots_at(exits.stratum, exits.time), minlength=len(baseline.time)).astype(float)
+                if exits
+                else None
+            )
+            own["competing"] = (
+                Estimates.of(replace(model.rival, covariance=None), exits, times) if model.rival else None
+            )
             own["baseline"] = [_stratum(model, baseline, at, leaving, times) for at in range(len(baseline.longest))]
         return Estimates(**own, covariance_root=root.tolist() if model.has_errors else None)
 
-    def with_windows(self, errors: Floats) -> Self:
+    def with_windows(self, errors: Floats, competing: bool) -> Self:
+        if competing and self.competing:
+            return self.changed(competing=self.competing.with_windows(errors, False))
         windows = [row.tolist() if np.isfinite(row).all() else None for row in errors[:, -1]]
         return self.changed(robust_covariance=errors[0, :-1, :-1].tolist(), windows=windows)
 
@@ -99,9 +117,16 @@ class Estimates(Options):
         require((len(self.coefficients), len(self.centre)) == (size, design.fixed_blocks[-1].columns.stop))
         require((len(self.baseline), len(self.windows), self.intercept is None) == (strata, windows, bool(strata)))
         require(self.covariance_root is None or np.shape(self.covariance_root) == (joint, joint))
+        require(
+            self.predictor_covariance is None
+            or [*map(len, self.predictor_covariance)] == [*range(1, len(self.centre) + 1)]
+        )
         require(not windows or np.shape(self.robust_covariance or ()) == (size, size))
         require(all(row is None or len(row) == size + 1 for row in self.windows))
         require(not strata or any(own.times for own in self.baseline))
+        if self.competing:
+            require(strata and self.competing.competing is None and not design.varying)
+            self.competing.check(design, strata, windows)
         for own in self.baseline:
             require(len(own.times) == len(own.cumulative_hazard) and (np.diff(own.times) > 0).all())
             require((np.diff(own.cumulative_hazard, prepend=0) >= 0).all() and min(own.variance, default=0) >= 0)
@@ -127,7 +152,23 @@ class Estimates(Options):
                 mean_x @ root[:size],
             )
         numbers = (np.array(self.coefficients), root[:size], self.residual_df or np.inf, np.array(self.centre))
-        return FittedModel(outcome, design, *numbers, offset, offset_centre, strata, level)
+        return FittedModel(
+            outcome,
+            design,
+            *numbers,
+            offset,
+            offset_centre,
+            strata,
+            level,
+            self.competing.model(outcome, design, offset, offset_centre, strata) if self.competing else None,
+            covariance=None if self.predictor_covariance is None else _symmetric(self.predictor_covariance),
+        )
+
+
+def _symmetric(lower: Matrix) -> Floats:
+    matrix = np.zeros((len(lower),) * 2)
+    matrix[np.tril_indices(len(lower))] = np.concatenate(lower)
+    return matrix + np.tril(matrix, -1).T
 
 
 def _stratum(
@@ -156,6 +197,6 @@ def _stretch_ends(leaving: Floats, hazard: Floats, wanted: Sequence[int]) -> Ind
     """The patients are counted up to each step, from none. Wanted ends come before those spread over the hazard."""
     ends, even = [0], np.searchsorted(hazard, np.linspace(0, hazard[-1], _STRETCHES + 1))
     for end in (len(leaving) - 1, *wanted, *even.tolist()):
-        if np.abs(leaving[ends] - leaving[end]).min() >= FEWEST_LEAVING:
+        if np.abs(leaving[ends] - leaving[end]).min() >= FEWEST_TOLD:
             ends.append(end)
     return np.array(sorted(ends[1:]), np.intp)

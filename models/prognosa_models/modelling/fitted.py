@@ -10,7 +10,8 @@ from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.stats.arrays import Flags, Floats, Indices
 from prognosa_models.stats.follow_up import TIME_TOLERANCE
-from prognosa_models.stats.inference import ChiSquare, critical_value, two_sided_p, wald_test
+from prognosa_models.stats.inference import ChiSquare, critical_values, two_sided_p, wald_test
+from prognosa_models.stats.rubin import degrees_of_freedom, pooled_wald
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,12 @@ class FittedModel:
     offset_centre: float
     strata: FixedTerm | None
     baseline: Baseline | Intercept
+    rival: "FittedModel | None" = None
+    """Of a cause-specific model: that of the competing event, with the same design, centre and strata."""
+    between: Floats | None = None
+    """Of a pooled model, columns × imputations with any intercept last: a root of the variance between them."""
+    covariance: Floats | None = None
+    """Of the columns in the development data, from which a missing predictor can be estimated."""
 
     @property
     def terms(self) -> tuple[FixedTerm, ...]:
@@ -100,21 +107,39 @@ class FittedModel:
         return bool(np.isfinite(self.covariance_root).all())
 
     def test(self, columns: slice | Indices) -> ChiSquare:
-        return wald_test(self.coefficients[columns], self.covariance_root[columns], self.residual_df)
+        return self.test_of(np.eye(len(self.coefficients))[columns])
 
-    def limits(self, estimate: Floats, se: Floats) -> dict[str, Floats]:
-        """On the scale of the linear predictor."""
-        margin = critical_value(self.residual_df) * se
-        p = two_sided_p(estimate, np.where(se > 0, se, np.nan), self.residual_df)
-        return {"estimate": estimate, "se": se, "lower": estimate - margin, "upper": estimate + margin, "p": p}
+    def test_of(self, contrasts: Floats) -> ChiSquare:
+        """That all of them are zero."""
+        estimates, root = contrasts @ self.coefficients, contrasts @ self.covariance_root
+        if self.between is None or not self.has_errors:
+            return wald_test(estimates, root, self.residual_df)
+        return pooled_wald(estimates, root, contrasts @ self.between[: len(self.coefficients)], self.residual_df)
+
+    def limits(self, contrasts: Floats) -> dict[str, Floats]:
+        """On the scale of the linear predictor. A further column of the contrasts is for the intercept."""
+        values, root, pooled = self.coefficients, self.covariance_root, {}
+        if contrasts.shape[1] > len(values) and isinstance(self.baseline, Intercept):
+            values, root = np.append(values, self.baseline.value), np.vstack([root, self.baseline.root])
+        estimate, se = contrasts @ values, np.linalg.norm(contrasts @ root, axis=1)
+        known, df = np.where(se > 0, se, np.nan), np.full(len(se), self.residual_df)
+        if self.between is not None:
+            share = np.nan_to_num((np.linalg.norm(contrasts @ self.between[: len(values)], axis=1) / known) ** 2)
+            df = degrees_of_freedom(share, self.between.shape[1], self.residual_df)
+            pooled = {
+                "missing_information": (share + 2 * (1 - share) / (df + 3)) * known / known,
+                "df": np.minimum(df, 1e9),
+            }
+        margin, p = critical_values(df) * se, two_sided_p(estimate, known, df)
+        return {"estimate": estimate, "se": se, "lower": estimate - margin, "upper": estimate + margin, "p": p} | pooled
 
     def coefficient_limits(self) -> dict[str, Floats]:
-        return self.limits(self.coefficients, np.linalg.norm(self.covariance_root, axis=1))
+        return self.limits(np.eye(len(self.coefficients)))
 
     def effects(self, contrasts: Floats) -> dict[str, Floats]:
         """For each row of differences between two patients' columns: the hazard ratio, odds ratio or difference in
         means with its 95% limits and P value, and `linear` with its `se` on the scale of the linear predictor."""
-        found = self.limits(contrasts @ self.coefficients, np.linalg.norm(contrasts @ self.covariance_root, axis=1))
+        found = self.limits(contrasts)
         return (
             found
             | {"linear": found["estimate"]}

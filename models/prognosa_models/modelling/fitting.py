@@ -5,17 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
-from prognosa_models.messages import InputError
+from prognosa_models.messages import InputError, Remedy, msg
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.faults import refusal
 from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
+from prognosa_models.modelling.terms import MOST_LEVELS
 from prognosa_models.progress import Progress, part, silent
 from prognosa_models.stats.arrays import Floats
-from prognosa_models.stats.concordance import Estimate
+from prognosa_models.stats.concordance import Estimate, Pairs
 from prognosa_models.stats.cox import LARGEST_ETA, BaselineHazard, CoxLikelihood
 from prognosa_models.stats.firth import Firth
 from prognosa_models.stats.glm import EXACT_FIT, FreeIntercept, LinearLikelihood, LogisticLikelihood
 from prognosa_models.stats.inference import nagelkerke_r2
+from prognosa_models.stats.refitting import Refitter
 from prognosa_models.stats.regression import (
     Collinear,
     NotEstimable,
@@ -29,6 +31,8 @@ from prognosa_models.stats.time_varying import VaryingCox
 
 # A copy of a column in another unit, rounded for export, is not exactly collinear but has no usable estimate either.
 _LARGEST_INFLATION = 1e6
+FEWEST_TOLD = 10
+"""The fewest patients whose mean values may leave the project."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +91,11 @@ class Fitting:
         """Apparent. A linear model has none."""
         if self.varying:
             return self.varying.concordance_estimate(self.solution.coefficients, progress)
-        return self.cohort.observed.pairs.estimate(self.eta, self.cohort.cluster)
+        # The predictor of one cause's hazard is not a risk, so it is judged as a hazard.
+        cause_specific = self.cohort.outcome.cause_specific
+        return (Pairs.of(self.cohort.follow_up) if cause_specific else self.cohort.observed.pairs).estimate(
+            self.eta, self.cohort.cluster
+        )
 
     @cached_property
     def _glm_rows(self) -> tuple[float, Floats, Floats]:
@@ -147,13 +155,59 @@ class Fitting:
             self._baseline(),
         )
 
+    def shrunk(self, factor: float) -> "Fitting":
+        return replace(self, shrinkage=factor)
+
+    @cached_property
+    def alone(self) -> FittedModel:
+        """The model of this one cause, with what the limits of its predictions need."""
+        model = replace(self.model, covariance=self._covariance())
+        if isinstance(baseline := model.baseline, Intercept):
+            return model
+        variance, drift = self._summed(self.hazard.variance), self._summed(self.hazard.mean_x @ self.root)
+        return replace(model, baseline=replace(baseline, variance=variance, drift=drift))
+
     @cached_property
     def predictor(self) -> FittedModel:
-        """The model, with what the limits of its predictions need."""
-        if isinstance(baseline := self.model.baseline, Intercept):
-            return self.model
-        variance, drift = self._summed(self.hazard.variance), self._summed(self.hazard.mean_x @ self.root)
-        return replace(self.model, baseline=replace(baseline, variance=variance, drift=drift))
+        return replace(self.alone, rival=self.rival.alone) if self.rival else self.alone
+
+    def _covariance(self) -> Floats:
+        """Its covariances would give away the values of the few patients of a rare level, so those are left out."""
+        whitened, cohort = self.whitened, self.cohort
+        back = np.linalg.inv(whitened.scale[:, None] * whitened.transform) * whitened.scale
+        covariance: Floats = back.T @ (whitened.z.T @ whitened.z / len(cohort)) @ back
+        for block in cohort.design.fixed_blocks:
+            own = ((cohort.terms[at], cohort.values[at]) for at in block.terms)
+            codes = [v if t.levels else v == t.observed[0] for t, v in own if t.levels or np.isin(v, t.observed).all()]
+            sizes = np.bincount(np.asarray(sum(MOST_LEVELS**at * c for at, c in enumerate(codes)), np.intp).ravel())
+            if codes and sizes[sizes > 0].min() < FEWEST_TOLD:
+                within = covariance[block.columns, block.columns].copy()
+                covariance[block.columns] = covariance[:, block.columns] = 0
+                covariance[block.columns, block.columns] = (
+                    within if len(codes) == len(block.terms) else np.diag(np.diag(within))
+                )
+        return covariance
+
+    @cached_property
+    def rival(self) -> "Fitting | None":
+        """Of a cause-specific model: the fit of the same columns to the competing event."""
+        if self.cohort.follow_up.competing is None or self.cohort.outcome.subdistribution:
+            return None
+        other = self.cohort.other_cause
+        try:
+            if not other.events:
+                raise InputError("None of the rows used has it.")
+            return fit_cohort(other)
+        except InputError as error:
+            refused = InputError("The model of the competing event cannot be fitted. {cause}", cause=error.message)
+            refused.remedy = (
+                Remedy(msg("Use Fine-Gray"), {"hazard": "subdistribution"}) if other.recipe.applies("hazard") else None
+            )
+            raise refused.about("hazard") from None
+
+    @cached_property
+    def refitter(self) -> Refitter:
+        return Refitter.of(self.cohort.likelihood, self.whitened.z, self.cohort.working_offset, self.solution)
 
     def _summed(self, part_of_hazard: Floats) -> Floats:
         if not self.varying:
@@ -199,8 +253,17 @@ def solution_at(cohort: Cohort, z: Floats, coefficients: Floats) -> Solution:
     return Solution(coefficients, there.information, there.log_likelihood, null, eta)
 
 
+def require_unimputed(cohort: Cohort) -> None:
+    if cohort.gaps:
+        raise InputError(
+            "This is not pooled over imputations. Run it on a copy of the model that leaves out the patients with "
+            "missing values."
+        ).about("model")
+
+
 def fit_cohort(cohort: Cohort, progress: Progress = silent, firth: bool = False) -> Fitting:
     """By maximum likelihood, or with Firth's correction. What cannot be estimated is refused by name."""
+    require_unimputed(cohort)
     design, counts = cohort.design, np.ones(len(cohort))
     columns = [block.columns for block in design.fixed_blocks]
     try:

@@ -1,11 +1,12 @@
 """A model's predictions for some patients at any horizon: all that validation needs of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from prognosa_models.modelling.fitted import FittedModel, Intercept
+from prognosa_models.modelling.competing import baselines, incidence_hazards
+from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
 from prognosa_models.modelling.prediction import Patients
 from prognosa_models.progress import Progress
 from prognosa_models.stats.arrays import Floats, Indices
@@ -47,10 +48,25 @@ def proportional_hazards(eta: Floats, baseline: Callable[[float], Floats], strat
     return Forecast(make, not stratified)
 
 
+def cause_specific(
+    both: Sequence[Baseline], etas: Sequence[Floats], hazards: Sequence[Floats], stratum: Indices
+) -> Forecast:
+    """Its discrimination over time is that of the risks at the main horizon."""
+
+    def make(horizon: float | None) -> Predicted:
+        assert horizon is not None
+        return Predicted.of_hazards(incidence_hazards(both, etas, hazards, stratum, -np.inf, horizon))
+
+    return Forecast(make)
+
+
 def forecast_of(model: FittedModel, patients: Patients, progress: Progress) -> Forecast:
     baseline, design = model.baseline, model.design
     if isinstance(baseline, Intercept):
         return Forecast.constant(Predicted.of_linear(model.outcome.kind, patients.linear_predictor(model)[None]))
+    if model.rival:
+        both, etas = baselines(model), [patients.linear_predictor(fit)[None] for fit in (model, model.rival)]
+        return cause_specific(both, etas, [each.cumulative_hazard[None] for each in both], patients.stratum)
     if not design.varying:
         return proportional_hazards(
             patients.linear_predictor(model)[None],

@@ -58,6 +58,15 @@ class Learnt:
     removals: list[Removal]
     path: Path | None = None
     penalty: float = np.nan
+    shares: Floats | None = None
+    """After imputation: of the imputations in which each block was kept."""
+
+
+def chosen_forms(candidates: Cohort, learnt: Learnt) -> Cohort:
+    design = candidates.design
+    for at, form in learnt.forms.items():
+        design = design.with_term(at, candidates.alternatives[at][form])
+    return candidates.with_design(design)
 
 
 @dataclass(frozen=True, eq=False)

@@ -66,12 +66,12 @@ class ModelFile(Options):
             ).about("model")
         model, fit, recipe = portable.model, portable.fits[0], portable.recipe.changed(data="development", file="")
         design, strata = fit.design, fit.strata
-        fits = [Estimates.of(each, portable.leaving, times) for each in portable.fits]
+        fits = [Estimates.of(each, portable.exits, times) for each in portable.fits]
         if isinstance(recipe, DynamicRecipe) and isinstance(model, DynamicModel):
             recipe = recipe.changed(measurements=recipe.measurements.changed(data=None))
             strata = strata and strata.changed(variable="landmark", title="landmark")
-            for own in model.windows(model.landmarks):
-                fits[own.number] = fits[own.number].with_windows(model.errors(own, progress))
+            for own in (own for causes in model.windows(model.landmarks) for own in causes):
+                fits[own.number] = fits[own.number].with_windows(model.errors(own, progress), own.competing)
         return ModelFile.model_validate(
             {"outcome": fit.outcome, "recipe": recipe, "development": portable.origin, "steps": portable.steps}
             | {"terms": design.terms, "interactions": design.interactions, "columns": design.names, "fits": fits}
@@ -113,6 +113,7 @@ class ModelFile(Options):
         require(len(self.fits) == count and (self.outcome.kind == "cox" or self.strata is None))
         for fit in self.fits:
             strata = len(self.strata.levels) if self.strata and count == 1 else int(self.outcome.kind == "cox")
+            require(bool(fit.competing) == self.outcome.cause_specific)
             fit.check(self.design, strata, windows)
         require(all(map(self.development.catalogue.find, self.portable().sources(None))))
         return self
@@ -132,7 +133,8 @@ class ModelFile(Options):
         landmarks, window = self.recipe.grid()
 
         def errors(own: Windows, _progress: Progress) -> Floats:
-            return self.fits[own.number].window_errors(
+            fit = self.fits[own.number]
+            return (fit.competing if own.competing and fit.competing else fit).window_errors(
                 landmarks if len(fits) == 1 else landmarks[[own.number]], own.time
             )
 

@@ -26,7 +26,8 @@ def likelihood_ratio(first: Repeater, second: Repeater) -> dict[str, float] | No
     that of the F test, which is the same test made exact."""
     small, large = sorted((first, second), key=lambda each: each.full.model.design.size)
     for each in (small, large):
-        if chooses(each.candidates) or each.candidates.recipe.shrinkage or each.candidates.recipe.robust:
+        recipe = each.candidates.recipe
+        if chooses(each.candidates) or recipe.shrinkage or recipe.robust or each.full.rival or each.candidates.gaps:
             return None
     df = large.full.model.design.size - small.full.model.design.size
     if not df or any(

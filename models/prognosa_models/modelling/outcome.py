@@ -1,5 +1,8 @@
 """What counts as the event, and whether follow-up times can be right."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from prognosa_models.data.dataset import Column, level_key
@@ -30,10 +33,20 @@ class Outcome(Options):
     event_label: str = ""
     time_unit: str = ""
     outcome_unit: str = ""
+    competing: tuple[str, ...] = ()
+    subdistribution: bool = False
+
+    @property
+    def cause_specific(self) -> bool:
+        return bool(self.competing) and not self.subdistribution
 
     @property
     def name(self) -> Text:
         return self.event_label or (self.event if self.kind == "linear" else f"{self.event} = {self.event_value}")
+
+    @property
+    def competitor(self) -> Text:
+        return f"{self.event} = {' / '.join(self.competing)}"
 
     @property
     def unit(self) -> Text:
@@ -64,8 +77,18 @@ def time_unit_of(column: Column, stated: str | None) -> str:
     return stated or own_time_unit(column) or column.unit
 
 
-def event_indicator(column: Column, event_value: str | None, censored_values: tuple[str, ...]) -> tuple[Flags, str]:
-    """Which rows have the event, and the event's level as the data spell it."""
+class Endings(NamedTuple):
+    event: Flags
+    level: str
+    competing: Flags | None
+    competing_levels: tuple[str, ...]
+    """Levels are as the data spell them."""
+
+
+def endings(
+    column: Column, event_value: str | None, censored_values: Sequence[str], competing_values: Sequence[str] | None
+) -> Endings:
+    """`competing_values` is None where there can be none."""
     if not column.coded and len(np.unique(column.values)) > _MOST_EVENT_LEVELS:
         raise InputError("“{name}” has too many different values to be an event column.", name=column.name).about(
             "event"
@@ -82,14 +105,26 @@ def event_indicator(column: Column, event_value: str | None, censored_values: tu
     censored = {position(value, "censored_values") for value in censored_values}
     if event in censored:
         raise InputError("“{value}” cannot be both the event and censored.", value=event_value).about("censored_values")
-    left = [column.levels[at] for at in np.flatnonzero(column.counts()) if at != event and at not in censored]
+    competing = sorted({position(value, "competing_values") for value in competing_values or ()})
+    if twice := [column.levels[at] for at in competing if at in (event, *censored)]:
+        raise InputError("“{value}” is marked as a competing event and as something else.", value=twice[0]).about(
+            "competing_values"
+        )
+    left = [column.levels[at] for at in np.flatnonzero(column.counts()) if at not in (event, *censored, *competing)]
+    if len(left) > (0 if censored else 1) and competing_values is not None:
+        raise InputError(
+            "Besides the event, “{name}” has: {levels}. Mark each as censored, or as a competing event.",
+            name=column.name,
+            levels=left,
+        ).about("censored_values")
     if len(left) > (0 if censored else 1):
         raise InputError(
             "Besides the event, “{name}” has: {levels}. Mark each as censored, or recode or exclude it.",
             name=column.name,
             levels=left,
         ).about("censored_values")
-    return column.values == event, column.levels[event]
+    flags = np.isin(column.values, competing) if competing else None
+    return Endings(column.values == event, column.levels[event], flags, tuple(column.levels[at] for at in competing))
 
 
 def check_follow_up(follow_up: FollowUp, rows: Indices) -> None:
@@ -104,6 +139,8 @@ def check_follow_up(follow_up: FollowUp, rows: Indices) -> None:
             "Entry is not before the end of follow-up in these rows: {rows}. Correct or exclude them.",
             rows=np.sort(rows[late] + 1).tolist(),
         ).about("entry")
+    if follow_up.entry is not None and follow_up.competing is not None:
+        raise InputError("Delayed entry cannot be combined with competing events.").about("entry")
     if not follow_up.event.any():
         raise InputError("None of the rows used has the event.").about("event_value")
 

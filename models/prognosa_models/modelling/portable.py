@@ -1,11 +1,9 @@
 """A model as it travels: all that is needed to predict with it, and to test it, without the patients it came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
-
-import numpy as np
 
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.data.matching import Match, matched
@@ -19,11 +17,12 @@ from prognosa_models.modelling.dynamic.repeating import Landmarked
 from prognosa_models.modelling.fitted import FittedModel
 from prognosa_models.modelling.fitting import Fitting
 from prognosa_models.modelling.kinds import AnyRecipe
+from prognosa_models.modelling.prediction import require_unit
 from prognosa_models.modelling.profiles import Moments, Profile
 from prognosa_models.modelling.recipe import Recipe
 from prognosa_models.options import Options
 from prognosa_models.progress import Progress, part
-from prognosa_models.stats.arrays import Floats
+from prognosa_models.stats.follow_up import FollowUp
 
 
 class Origin(Options):
@@ -54,8 +53,8 @@ class Portable:
     steps: Sequence[Derivation]
     """Those that derive its predictors, with the constants of development written in."""
     origin: Origin
-    leaving: Floats | None = None
-    """The patients who leave follow-up in each slot of a fixed-time model's baseline. A file does not have them."""
+    exits: FollowUp | None = None
+    """Of a fixed-time model of this project, so that its file can be made. They never go into it."""
 
     @staticmethod
     def of_fit(fitting: Fitting, data: Dataset, steps: Sequence[Derivation] = ()) -> "Portable":
@@ -73,9 +72,7 @@ class Portable:
             outcome=Moments.of(cohort.response),
             follow_up=Moments.of(cohort.follow_up.time) if cox else None,
         )
-        sets = cohort.follow_up.risk_sets if cox else None
-        leaving = np.bincount(sets.leave, minlength=len(sets.time)).astype(float) if sets else None
-        return Portable(recipe, model, steps, origin, leaving)
+        return Portable(recipe, model, steps, origin, cohort.follow_up)
 
     @staticmethod
     def of_dynamic(
@@ -138,12 +135,19 @@ class Portable:
     def prepared(self, new: Dataset, matches: Sequence[Match], progress: Progress) -> Dataset:
         """New data under the model's names and levels, with its derived predictors added."""
         given, new = {match.variable for match in matches}, matched(new, matches, self.origin.catalogue)
+        self._check_units(new, self.sources(new))
         return replay(self.steps, new, [name for name in self.columns if name not in given], part(progress, 0.2, 1))
+
+    def _check_units(self, new: Dataset, names: Iterable[str]) -> None:
+        for name in names:
+            if (column := new.find(name)) and (own := self.origin.catalogue.find(name)):
+                require_unit(own.unit, column)
 
     def with_derived(self, table: Dataset, given: Sequence[str], progress: Progress) -> Dataset:
         """For a dynamic model: a predictor goes into whichever table has what it is derived from."""
         for name in self.columns:
             if name not in given and all(map(table.find, roots(self.steps, name))):
+                self._check_units(table, roots(self.steps, name))
                 table = replay(self.steps, table, [name], progress)
         return table
 

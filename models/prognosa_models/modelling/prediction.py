@@ -2,20 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from prognosa_models.data.dataset import Dataset, level_key
+from prognosa_models.data.dataset import Column, Dataset, level_key
 from prognosa_models.messages import InputError
+from prognosa_models.modelling.competing import incidence_with_error
 from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
+from prognosa_models.modelling.gaps import require_donors
+from prognosa_models.modelling.imputing import mean_rows
 from prognosa_models.modelling.outcome import check_horizon
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.progress import Progress, silent
 from prognosa_models.stats.arrays import Flags, Floats, Indices, products
 from prognosa_models.stats.cox import LARGEST_ETA
 from prognosa_models.stats.glm import expit
+from prognosa_models.stats.imputation import with_expected
 from prognosa_models.stats.inference import Z_95, critical_value
 
+Missing = Literal["complete", "expected", "impute"]
+DRAWS = (20, 1)
 _CELLS = 500_000
 
 
@@ -37,6 +44,14 @@ class Patients:
         shift = np.zeros(len(x)) + (0 if offset is None else offset - model.offset_centre)
         return Patients(x, shift, np.zeros(len(x), np.intp) + stratum)
 
+    def expecting(self, model: FittedModel, lacking: Flags) -> "Patients":
+        """The rule for missing predictors: each lacking cell takes the value to expect from the patient's others."""
+        if model.covariance is None:
+            raise InputError("This model file has nothing from which to estimate a missing predictor.").about(
+                "if_missing"
+            )
+        return Patients(with_expected(self.x, lacking, model.covariance), self.offset, self.stratum)
+
     def linear_predictor(self, model: FittedModel, time: float = 0.0) -> Floats:
         intercept = model.baseline.value if isinstance(model.baseline, Intercept) else 0
         eta: Floats = model.design.at_time(self.x, time) @ model.coefficients + self.offset + intercept
@@ -45,38 +60,60 @@ class Patients:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """The rows of a data set that have all that a model needs."""
+    """The rows of a data set that a model can score."""
 
     complete: Flags
     patients: Patients
     outside: dict[str, Flags]
     """By a predictor's title, the patients beyond the range that the model has seen."""
+    filled: Flags
+    """The patients who lack a predictor."""
+
+
+def require_unit(unit: str, column: Column) -> None:
+    if unit and column.unit and level_key(unit) != level_key(column.unit):
+        raise InputError(
+            "The model expects “{name}” in {expected}, and these data have it in {found}. Convert it first.",
+            name=column.name,
+            expected=unit,
+            found=column.unit,
+        )
 
 
 def encode(term: FixedTerm, data: Dataset) -> Floats:
-    column = data[term.variable]
-    if term.unit and column.unit and level_key(term.unit) != level_key(column.unit):
-        raise InputError(
-            "The model expects “{name}” in {expected}, and these data have it in {found}. Convert it first.",
-            name=term.variable,
-            expected=term.unit,
-            found=column.unit,
-        )
+    require_unit(term.unit, column := data[term.variable])
     return term.encode(column)
 
 
-def read_patients(model: FittedModel, data: Dataset, progress: Progress = silent) -> Scored:
+def read_patients(
+    model: FittedModel,
+    data: Dataset,
+    progress: Progress = silent,
+    missing: Missing = "complete",
+    draws: tuple[int, int] = DRAWS,
+) -> Scored:
+    """A patient with no predictor at all is never scored. `draws` is the number of imputations, and their seed."""
     values: Sequence[Floats] = [encode(term, data) for term in model.terms]
     stratum = encode(model.strata, data) if model.strata else np.zeros(data.rows)
     offset = data[model.offset].numbers() if model.offset else np.zeros(data.rows)
-    complete = ~np.isnan(sum(values, start=stratum + offset))
-    x = model.design.matrix([encoded[complete] for encoded in values], progress)
+    gaps = np.isnan(values)
+    complete = ~np.isnan(stratum + offset) & ~(gaps.any(axis=0) if missing == "complete" else gaps.all(axis=0))
+    values, gaps = [encoded[complete] for encoded in values], gaps[:, complete]
+    if missing == "impute" and gaps.any():
+        for term, flags in zip(model.terms, gaps, strict=True):
+            require_donors(term.variable, int((~flags).sum()), len(flags))
+        x = mean_rows(model.design, values, *draws, progress)
+    else:
+        x = model.design.matrix(values, progress)
+    patients = Patients.of(model, x, stratum[complete].astype(np.intp), offset[complete])
+    if missing == "expected" and gaps.any():
+        patients = patients.expecting(model, model.design.lacking([*gaps]))
     outside = {}
     for term in model.terms:
         if term.form != "categorical":
             numbers = data[term.variable].numbers()[complete]
             outside[term.title] = (numbers < term.observed[0]) | (numbers > term.observed[1])
-    return Scored(complete, Patients.of(model, x, stratum[complete].astype(np.intp), offset[complete]), outside)
+    return Scored(complete, patients, outside, np.asarray(gaps.any(axis=0)))
 
 
 def check_model_horizon(model: FittedModel, horizon: float | None) -> None:
@@ -101,7 +138,9 @@ def predict(model: FittedModel, patients: Patients, horizon: float | None, progr
     check_model_horizon(model, horizon)
     found = np.empty((3, len(patients.x)))
     size = 1 + _CELLS // (
-        len(baseline.time) if isinstance(baseline, Baseline) and model.design.varying else model.design.size
+        len(baseline.time)
+        if isinstance(baseline, Baseline) and model.design.varying
+        else model.design.size + 64 * bool(model.rival)
     )
     for start in range(0, len(patients.x), size):
         progress(start / len(patients.x))
@@ -115,9 +154,12 @@ def predict(model: FittedModel, patients: Patients, horizon: float | None, progr
             found[:, rows] = ends if model.outcome.kind == "linear" else expit(ends)
         else:
             assert horizon is not None
-            hazard, se = (_varying_hazard if model.design.varying else _proportional_hazard)(
-                model, baseline, some, horizon
-            )
+            if model.rival:
+                hazard, se = incidence_with_error(model, some.x, some.offset, some.stratum, horizon)
+            else:
+                hazard, se = (_varying_hazard if model.design.varying else _proportional_hazard)(
+                    model, baseline, some, horizon
+                )
             hazard[baseline.ended_before(horizon)[some.stratum]] = np.nan
             # On the log(−log) scale. Where a stratum has had no event yet the estimate is 0, and has no interval.
             with np.errstate(invalid="ignore", over="ignore"):

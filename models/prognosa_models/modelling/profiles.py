@@ -39,7 +39,10 @@ class Profile(Moments):
     @classmethod
     def of_column(cls, column: Column, rows: Indices | None = None, coded: bool | None = None) -> Self:
         """Words are always taken as categories, and numbers if `coded`."""
-        own = {name: getattr(column, name) for name in ("name", "kind", "label", "unit", "levels")}
+        own = {name: getattr(column, name) for name in ("name", "kind", "label", "unit")}
+        if column.coded:
+            counts = (column if rows is None else column.take(rows)).counts()
+            own["levels"] = tuple(level for level, count in zip(column.levels, counts, strict=True) if count)
         if coded or (coded is None and column.coded and not column.numeric):
             column = column.categories() if rows is None else column.categories().take(rows)
             counts = column.counts()

@@ -27,6 +27,9 @@ METHODS: dict[str, Message] = {
     "lasso": msg("LASSO"),
 }
 PENALISED = ("ridge", "lasso")
+MARKS = ("censored_values", "competing_values")
+"""The options that say what the other values of an event column mean."""
+ITERATIONS = 10
 
 _NUMBERS, _CATEGORIES, _CHOOSE = ("number",), ("categorical",), msg("Choose…")
 _METHOD_HELP = msg(
@@ -107,6 +110,47 @@ class BaseRecipe(Predictors):
     """While the user is still choosing, the outcome may be incomplete. Fitting refuses it then."""
 
     kind: Kind
+    missing: Annotated[
+        Literal["complete", "impute"] | None,
+        Shown(
+            msg("Missing values"),
+            msg(
+                "Leaving out patients who lack a predictor wastes them, and can bias the model. Multiple imputation "
+                "keeps them, if their other values explain what is missing."
+            ),
+            {"complete": msg("Leave those patients out"), "impute": msg("Multiple imputation")},
+            none=_CHOOSE,
+        ),
+    ] = None
+    imputations: Annotated[
+        int,
+        Field(ge=5, le=200),
+        Shown(
+            msg("Imputations"),
+            msg("About as many as the percentage of patients with a missing value."),
+            when=("missing", ("impute",)),
+        ),
+    ] = 20
+    iterations: Annotated[
+        int,
+        Field(ge=5, le=100),
+        Shown(
+            msg("Iterations"),
+            msg("Rounds of the chained equations for each imputation."),
+            when=("missing", ("impute",)),
+        ),
+    ] = ITERATIONS
+    auxiliary: Annotated[
+        tuple[str, ...],
+        Shown(
+            msg("Auxiliary variables"),
+            msg("Columns outside the model that help to predict the missing values. The outcome is always used."),
+            picks="column",
+            of="data",
+            kinds=("continuous", "categorical"),
+            when=("missing", ("impute",)),
+        ),
+    ] = ()
     method: Annotated[Method, Shown(msg("Method"), _METHOD_HELP, METHODS)] = "likelihood"
     forced: Annotated[
         tuple[str, ...],
@@ -184,7 +228,7 @@ class BaseRecipe(Predictors):
 
     def applies(self, option: str, outer: Options | None = None) -> bool:
         if option == "seed":
-            return self.applies("folds") or self.shrinkage
+            return self.applies("folds") or self.shrinkage or self.missing == "impute"
         return super().applies(option)
 
     @property
@@ -206,8 +250,17 @@ class BaseRecipe(Predictors):
         return self.roles.get("event") or self.roles["outcome"]
 
     @property
-    def robust(self) -> bool:
+    def sampled(self) -> bool:
+        """Whether its rows are weighted or clustered."""
         return bool(self.cluster or self.weights)
+
+    @property
+    def robust(self) -> bool:
+        return self.sampled or self.fine_gray
+
+    @property
+    def fine_gray(self) -> bool:
+        return False
 
     @property
     def scoring_columns(self) -> list[str]:
@@ -264,6 +317,29 @@ class CoxRecipe(_EventRecipe):
             none=msg("Not stated"),
         ),
     ] = None
+    competing_values: Annotated[
+        tuple[str, ...],
+        Shown(
+            msg("Competing"),
+            msg(
+                "The values that rule the event out, as death from another cause does. Taking them as censored "
+                "overstates the risk."
+            ),
+            picks="level",
+            of="event",
+        ),
+    ] = ()
+    hazard: Annotated[
+        Literal["cause_specific", "subdistribution"],
+        Shown(
+            msg("Hazard model"),
+            msg(
+                "Both give the absolute risk. Cause-specific models fit each event; Fine-Gray is one equation, and "
+                "has a nomogram."
+            ),
+            {"cause_specific": msg("Cause-specific Cox"), "subdistribution": msg("Fine-Gray")},
+        ),
+    ] = "cause_specific"
     time_varying: Annotated[
         tuple[str, ...],
         Shown(
@@ -305,7 +381,12 @@ class CoxRecipe(_EventRecipe):
     ] = None
 
     def applies(self, option: str, outer: Options | None = None) -> bool:
-        return bool(self.time_varying) if option == "time_knots" else super().applies(option)
+        own = {"time_knots": self.time_varying, "hazard": self.competing_values, "ties": not self.fine_gray}
+        return bool(own[option]) if option in own else super().applies(option)
+
+    @property
+    def fine_gray(self) -> bool:
+        return bool(self.competing_values) and self.hazard == "subdistribution"
 
 
 class LogisticRecipe(_EventRecipe):

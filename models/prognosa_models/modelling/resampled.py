@@ -1,5 +1,6 @@
 """Repeat a recipe on resamples of its cohort."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -10,13 +11,13 @@ from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.faults import culprits
 from prognosa_models.modelling.fitted import Baseline
 from prognosa_models.modelling.fitting import Fitting
-from prognosa_models.modelling.forecast import Forecast, proportional_hazards
+from prognosa_models.modelling.forecast import Forecast, cause_specific, proportional_hazards
 from prognosa_models.modelling.learning import Learner
 from prognosa_models.progress import Progress
 from prognosa_models.stats.arrays import Floats, Indices
 from prognosa_models.stats.cox import CoxLikelihood
 from prognosa_models.stats.measures.sample import Predicted
-from prognosa_models.stats.refitting import Refitter, separate_fits
+from prognosa_models.stats.refitting import separate_fits
 from prognosa_models.stats.regression import Failure, NotEstimable
 from prognosa_models.stats.resampling import batch_size, bootstrap_counts, in_batches, nested_counts
 
@@ -48,11 +49,6 @@ class Repeater:
     def _learner(self) -> Learner:
         return Learner(self.candidates)
 
-    @cached_property
-    def _refitter(self) -> Refitter:
-        full = self.full
-        return Refitter.of(full.cohort.likelihood, full.whitened.z, full.cohort.working_offset, full.solution)
-
     def batch_size(self, shrunk: bool = True) -> int:
         slow = (shrunk and self.candidates.recipe.shrinkage) or chooses(self.candidates) or self.full.varying
         return min(batch_size(len(self.candidates)), _SLOW_BATCH if slow else 1000)
@@ -61,14 +57,30 @@ class Repeater:
     def own(self) -> Floats:
         """The full fit, as `refit` gives models."""
         full = self.full
-        return (full.solution.coefficients if full.varying else full.eta - full.cohort.working_offset)[None]
+        if full.varying:
+            return full.solution.coefficients[None]
+        return np.concatenate([fit.eta - full.cohort.working_offset for fit in (full, full.rival) if fit])[None]
+
+    def predictors(self, models: Floats) -> tuple[Sequence[Floats], Sequence[Floats]]:
+        """For each cause, the linear predictors that were fitted, and those by which patients are scored."""
+        each = np.hsplit(models, 1 + bool(self.full.rival))
+        return each, each
 
     def refit(self, counts: Floats, progress: Progress, shrunk: bool = True) -> tuple[Floats, dict[int, Fault]]:
-        """Each sample's model: its linear predictor for every row or, where effects vary over time, its coefficients.
-        That of a sample with a fault means nothing."""
+        """Each sample's model: its linear predictor for every row and each cause or, where effects vary over time,
+        its coefficients. That of a sample with a fault means nothing."""
+        models, faults = self._unshrunk(counts, progress)
+        for at in range(len(counts)) if shrunk and self.candidates.recipe.shrinkage else ():
+            models[at] *= 0 if at in faults else self._nested_shrinkage(counts[at], progress)
+        return models, faults
+
+    def _unshrunk(self, counts: Floats, progress: Progress) -> tuple[Floats, dict[int, Fault]]:
         full, plain = self.full, not chooses(self.candidates)
         if plain and not full.varying:
-            models, failures = self._refitter.refit(counts, progress)
+            models, failures = full.refitter.refit(counts, progress)
+            if full.rival:
+                others, more = full.rival.refitter.refit(counts, progress)
+                models, failures = np.hstack([models, others]), more | failures
         else:
             models, failures = np.zeros((len(counts), self.own.shape[1])), {}
             for at, sample in enumerate(counts):
@@ -79,8 +91,6 @@ class Repeater:
                         models[at] = self._learner.learn(sample, progress).predictor
                 except NotEstimable as failure:
                     failures[at] = failure
-        for at in range(len(counts)) if shrunk and self.candidates.recipe.shrinkage else ():
-            models[at] *= 0 if at in failures else self._nested_shrinkage(counts[at], progress)
         return models, {at: Fault(failure.failure, self._blamed(failure, plain)) for at, failure in failures.items()}
 
     def forecast(self, models: Floats, counts: Floats, progress: Progress, rows: Indices | None = None) -> Forecast:
@@ -92,14 +102,20 @@ class Repeater:
             return Forecast(
                 lambda at: Predicted.of_hazards(np.array([h(baseline.steps_to(at or 0)) for h in each])), False
             )
-        whole = models + cohort.working_offset
-        eta = np.ascontiguousarray(whole[:, chosen])
+        (whole, *other), scoring = ([each + cohort.working_offset for each in own] for own in self.predictors(models))
+        eta, *competing = (np.ascontiguousarray(each[:, chosen]) for each in scoring)
         if not isinstance(likelihood, CoxLikelihood):
             eta = eta + likelihood.solved(whole, counts)[0][:, None]
             eta = cohort.response.mean() + cohort.scale * eta if kind == "linear" else eta
             return Forecast.constant(Predicted.of_linear(kind, eta))
         assert isinstance(baseline, Baseline)
         hazards, strata = likelihood.cumulative_hazards(whole, counts), cohort.strata is not None
+        if rival := self.full.rival:
+            assert isinstance(rival.cohort.likelihood, CoxLikelihood) and isinstance(rival.model.baseline, Baseline)
+            both = hazards, rival.cohort.likelihood.cumulative_hazards(other[0], counts)
+            return cause_specific(
+                (baseline, rival.model.baseline), (eta, *competing), both, cohort.follow_up.stratum[chosen]
+            )
         stratum = cohort.follow_up.stratum[chosen] if strata else [0]
         return proportional_hazards(eta, lambda at: hazards.take(baseline.slots(at)[stratum], axis=1), strata)
 
@@ -118,7 +134,7 @@ class Repeater:
     def _slopes(self, drawn: Floats, counts: Floats, progress: Progress) -> Floats:
         """Of the models of some resamples, in the sample that they were drawn from."""
         cohort, (models, faults) = self.candidates, self.refit(drawn, progress, shrunk=False)
-        x = np.delete(models, [*faults], axis=0)[:, None]
+        x = np.delete(self.predictors(models)[1][0], [*faults], axis=0)[:, None]
         return separate_fits(cohort.likelihood, x, cohort.working_offset, np.tile(counts, (len(x), 1)), progress)[:, 0]
 
     def shrinkage(self, progress: Progress) -> float:

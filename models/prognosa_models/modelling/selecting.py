@@ -8,11 +8,13 @@ from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.messages import InputError, concerning
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.design import Design
-from prognosa_models.modelling.outcome import Outcome, check_follow_up, event_indicator, time_unit_of
+from prognosa_models.modelling.forms import Term
+from prognosa_models.modelling.gaps import Gaps, require_donors
+from prognosa_models.modelling.outcome import Endings, Outcome, check_follow_up, endings, time_unit_of
 from prognosa_models.modelling.recipe import CoxRecipe, LinearRecipe, Recipe
-from prognosa_models.modelling.terms import FixedTerm, candidate_forms, fix_term, starting_form
+from prognosa_models.modelling.terms import FixedTerm, candidate_forms, default_form, fix_term, starting_form
 from prognosa_models.progress import Progress, part, silent
-from prognosa_models.stats.arrays import Flags, Floats, Indices
+from prognosa_models.stats.arrays import Floats, Indices
 from prognosa_models.stats.follow_up import FollowUp
 from prognosa_models.stats.splines import FEWEST_KNOTS, default_knots
 
@@ -21,14 +23,14 @@ MOST_CELLS = 500_000_000
 
 
 def select_cohort(recipe: Recipe, data: Dataset, progress: Progress = silent) -> Cohort:
-    """Complete cases on every variable of the recipe."""
+    """The rows that have every variable of the recipe or, if it imputes, every one but the predictors."""
     _check_recipe(recipe)
     roles: dict[str, Column] = {}
     for role, name in recipe.roles.items():
         with concerning(role):
             roles[role] = data[name]
             roles[role].require_decided()
-    outcome, event = _outcome(recipe, roles, data.rows)
+    outcome, ended = _outcome(recipe, roles, data.rows)
     with concerning("terms"):
         predictors = [data[term.variable] for term in recipe.terms]
         for column in predictors:
@@ -36,7 +38,7 @@ def select_cohort(recipe: Recipe, data: Dataset, progress: Progress = silent) ->
             if any(column is roles.get(role) for role in ("time", "event", "outcome")):
                 raise InputError("“{name}” is the outcome, so it cannot also be a predictor.", name=column.name)
 
-    columns = [*roles.values(), *predictors]
+    columns = [*roles.values(), *predictors * (recipe.missing != "impute")]
     missing = {column.title: count for column in columns if (count := int(column.missing.sum()))}
     rows = np.flatnonzero(~np.logical_or.reduce([column.missing for column in columns]))
     if not len(rows):
@@ -64,7 +66,14 @@ def select_cohort(recipe: Recipe, data: Dataset, progress: Progress = silent) ->
         raise InputError("Weights must be greater than zero.").about("weights")
     # Only relative weights have a meaning, and tests that count information need them to sum to the sample size.
     entry, weight = numbers("entry", 0) if "entry" in roles else None, weight / weight.mean()
-    follow_up = FollowUp.of(numbers("time", 0.0), event[rows], entry, stratum, weight)
+    follow_up = FollowUp.of(
+        numbers("time", 0.0),
+        ended.event[rows],
+        entry,
+        stratum,
+        weight,
+        None if ended.competing is None else ended.competing[rows],
+    )
     response = numbers("outcome", 0) if "outcome" in roles else follow_up.event.astype(float)
     if recipe.kind != "linear":
         check_follow_up(follow_up, rows)
@@ -90,9 +99,26 @@ def select_cohort(recipe: Recipe, data: Dataset, progress: Progress = silent) ->
         strata,
         data.rows,
         missing,
+        gaps=_gaps(recipe, data, predictors, rows),
     )
     _check_size(cohort)
     return cohort
+
+
+def _gaps(recipe: Recipe, data: Dataset, predictors: list[Column], rows: Indices) -> Gaps | None:
+    lacking, auxiliary = {each.name: flags for each in predictors if (flags := each.missing[rows]).any()}, []
+    with concerning("auxiliary"):
+        for column in (data[name] for name in recipe.auxiliary):
+            if all(column is not data[name] for name in (*recipe.scoring_columns, *recipe.roles.values())):
+                term = fix_term(Term(variable=column.name, form=default_form(column)), column, _known(column, rows))[0]
+                encoded = term.encode(column.take(rows))
+                auxiliary.append(np.where(np.isnan(encoded)[:, None], np.nan, term.basis(encoded)))
+    return Gaps(lacking, auxiliary) if lacking else None
+
+
+def _known(column: Column, rows: Indices) -> Indices:
+    require_donors(column.name, len(known := rows[~column.missing[rows]]), len(rows))
+    return known
 
 
 def _check_recipe(recipe: Recipe) -> None:
@@ -112,6 +138,20 @@ def _check_recipe(recipe: Recipe) -> None:
         raise InputError(
             "A predictor in an interaction needs a fixed form, not one chosen by AIC: {names}.", names=interacting
         ).about("interactions")
+    if isinstance(recipe, CoxRecipe) and recipe.competing_values:
+        if recipe.time_varying or recipe.method == "firth":
+            raise InputError(
+                "With competing events, effects cannot change over time, and there is no Firth's correction."
+            ).about("time_varying" if recipe.time_varying else "method")
+        if not recipe.fine_gray and (recipe.method != "likelihood" or recipe.shrinkage or automatic):
+            raise InputError(
+                "Cause-specific models take the standard method and fixed forms. For selection, a penalty, shrinkage "
+                "or forms chosen by AIC, use Fine-Gray."
+            ).about("hazard")
+    if recipe.missing == "impute" and (recipe.varying_terms or recipe.method == "firth"):
+        raise InputError(
+            "Multiple imputation cannot be combined with Firth's correction or with effects that change over time."
+        ).about("missing")
     # Separated patients have next to no residual, so the sandwich would make their effect look the best known of all.
     if recipe.method == "firth" and recipe.robust:
         raise InputError(
@@ -125,16 +165,24 @@ def _check_recipe(recipe: Recipe) -> None:
         ).about("time_varying")
 
 
-def _outcome(recipe: Recipe, roles: Mapping[str, Column], rows: int) -> tuple[Outcome, Flags]:
+def _outcome(recipe: Recipe, roles: Mapping[str, Column], rows: int) -> tuple[Outcome, Endings]:
     if isinstance(recipe, LinearRecipe):
-        return Outcome(kind="linear", event=roles["outcome"].title, outcome_unit=roles["outcome"].unit), np.zeros(
-            rows, bool
-        )
-    event, value = event_indicator(roles["event"], recipe.event_value, recipe.censored_values)
-    unit = time_unit_of(roles["time"], recipe.time_unit) if isinstance(recipe, CoxRecipe) else ""
-    return Outcome(
-        kind=recipe.kind, event=roles["event"].title, event_value=value, event_label=recipe.event_label, time_unit=unit
-    ), event
+        outcome = Outcome(kind="linear", event=roles["outcome"].title, outcome_unit=roles["outcome"].unit)
+        return outcome, Endings(np.zeros(rows, bool), "", None, ())
+    timed = recipe if isinstance(recipe, CoxRecipe) else None
+    ended = endings(
+        roles["event"], recipe.event_value, recipe.censored_values, timed.competing_values if timed else None
+    )
+    outcome = Outcome(
+        kind=recipe.kind,
+        event=roles["event"].title,
+        event_value=ended.level,
+        event_label=recipe.event_label,
+        time_unit=time_unit_of(roles["time"], timed.time_unit) if timed else "",
+        competing=ended.competing_levels,
+        subdistribution=recipe.fine_gray,
+    )
+    return outcome, ended
 
 
 def _design(
@@ -143,14 +191,16 @@ def _design(
     terms, values, alternatives = [], [], {}
     for at, (term, column) in enumerate(zip(recipe.terms, predictors, strict=True)):
         progress(at / len(predictors))
+        known = _known(column, rows)
         if term.form == "auto":
-            forms = candidate_forms(term, column, rows)
+            forms = candidate_forms(term, column, known)
             alternatives[at] = tuple(forms.values())
-            fixed, encoded = starting_form(forms), column.numbers()[rows]
+            fixed, encoded = starting_form(forms), column.numbers()[known]
         else:
-            fixed, encoded = fix_term(term, column, rows)
+            fixed, encoded = fix_term(term, column, known)
         terms.append(fixed)
-        values.append(encoded)
+        values.append(np.full(len(rows), fixed.typical))
+        values[-1][~column.missing[rows]] = encoded
     position = {term.variable: at for at, term in enumerate(recipe.terms)}
     knots: tuple[float, ...] = ()
     if isinstance(recipe, CoxRecipe) and recipe.time_varying:

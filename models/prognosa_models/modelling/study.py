@@ -106,7 +106,7 @@ def essentials(sample: Sample, with_r2: bool = False) -> Named:
         yield from accuracy.of_risks(sample)
     if observed.has_risks or observed.kind == "linear":
         yield "calibration_in_the_large", calibration.in_the_large(sample)
-    if with_r2 and observed.kind != "linear":
+    if with_r2 and observed.kind != "linear" and observed.follow_up.competing is None:
         yield "nagelkerke_r2", calibration.nagelkerke(sample, fitted)
 
 
@@ -218,7 +218,12 @@ class Study:
             return
         for name, measure in essentials(sample, with_r2=alone):
             yield name, measure
-            if name == "calibration_slope" and observed.kind == "cox" and not self.brief:
+            if (
+                name == "calibration_slope"
+                and observed.kind == "cox"
+                and not self.brief
+                and observed.follow_up.competing is None
+            ):
                 yield "gonen_heller_c", discrimination.gonen_heller(sample, measure)
                 yield "royston_d", discrimination.royston_d(sample)
         if view.knots:
@@ -265,4 +270,4 @@ def _times(whole: Observed, horizon: float, longest: float) -> list[float]:
     first = events[min(max(2 * FEWEST, len(events) // 20), len(events) - 1)]
     last = max(horizon, min(float(np.quantile(events, 0.95)), longest))
     times = np.linspace(first, last, _TIMES).tolist() if first < last else []
-    return [time for time in times if states(follow_up, time)[1].sum() >= FEWEST]
+    return [time for time in times if states(follow_up.any_cause, time)[1].sum() >= FEWEST]

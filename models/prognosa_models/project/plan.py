@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from prognosa_models.analyses.registry import AnyAnalysis
 from prognosa_models.data.preparing import DataSpec
@@ -48,6 +48,20 @@ class Plan(Options):
     analysis: dict[str, AnyAnalysis] = Field(default_factory=dict)
     figures: Figures = Field(default_factory=Figures)
     report: Report = Field(default_factory=Report)
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _spell_out(cls, models: object) -> object:
+        """`kind = "fine_gray"` is short for a model of the time to an event with that hazard."""
+
+        def spelt(model: object) -> object:
+            if not isinstance(model, dict) or model.get("kind") != "fine_gray":
+                return model
+            if not model.get("competing_values"):
+                raise InputError("A Fine-Gray model needs the values that are competing events (competing_values).")
+            return {"hazard": "subdistribution", **model, "kind": "cox"}
+
+        return {name: spelt(model) for name, model in models.items()} if isinstance(models, dict) else models
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -172,7 +172,7 @@ class Runner:
 
     def dataset_for(self, model: str, data: str, progress: Progress, matches: Sequence[Match] = ()) -> Dataset:
         new = self.dataset(data, part(progress, 0, 0.5))
-        if data == self.recipe(model).data:
+        if data == self.recipe(model).data and not matches:
             return new
         return self.portable(model, part(progress, 0.5, 0.5)).prepared(new, matches, part(progress, 0.5, 1))
 

@@ -55,20 +55,35 @@ class Pairs:
         rows = np.concatenate([everyone, leavers, deaths])[order].astype(np.uint32)
         return Pairs(rows, joins, (joins == 0).astype(float), follow_up.weight)
 
+    @staticmethod
+    def after_competing(follow_up: FollowUp) -> "Pairs":
+        """Each death with the earlier competing events, as a walk forwards through one stratum."""
+        rows = np.flatnonzero(follow_up.any_cause.event)
+        rows = rows[np.lexsort((~follow_up.event[rows], follow_up.time[rows]))]
+        dies = follow_up.event[rows].astype(float)
+        return Pairs(rows.astype(np.uint32), 1 - dies, dies, follow_up.weight)
+
     def below(self, ranks: Positions, weights: Floats) -> tuple[Floats, Floats]:
         """Samples × rows, for each death: the weight of its partners that rank lower, and of all its partners."""
         return self._walk(ranks, weights, self.rows, self.joins, self.dies)
 
     def influence(
-        self, ranks: Positions, weights: Floats, below: Floats, held: Floats, emphasis: Floats
+        self,
+        ranks: Positions,
+        weights: Floats,
+        below: Floats,
+        held: Floats,
+        emphasis: Floats,
+        whole: tuple[float, float] | None = None,
     ) -> tuple[float, Floats, Floats]:
         """For one sample, whose deaths count `emphasis` times: C, and each row's influence on it as a death and as a
-        partner (the infinitesimal jackknife)."""
+        partner (the infinitesimal jackknife). `whole` is C and its weight of pairs, where these are only some."""
         # Walking forwards with the roles swapped finds, for each row, the deaths that it was compared with.
         forwards = (self.rows[::-1].copy(), (self.dies * emphasis[self.rows])[::-1].copy(), self.joins[::-1].copy())
         deaths_below, deaths = self._walk(ranks, weights, *forwards)
         pairs = float(weights[0] * emphasis @ held[0]) or np.nan
         c = float(weights[0] * emphasis @ below[0]) / pairs
+        c, pairs = whole or (c, pairs)
         as_partner = (weights * (deaths - deaths_below - c * deaths))[0] / pairs
         return c, (weights * emphasis * (below - c * held))[0] / pairs, as_partner
 

@@ -33,7 +33,7 @@ def _recentred(eta: Floats, counts: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class _Pass:
+class Pass:
     residuals: Floats
     log_likelihood: Floats
     slots: Floats
@@ -79,7 +79,7 @@ class CoxLikelihood:
         eta = _recentred(eta[None], counts[None])[0]
         sets, done = self._sets, self._pass(eta[None], counts[None], emphasis)
         risk = self._risk(eta, counts)
-        exposure = done.cumulative[sets.leave] - done.cumulative[sets.enter]
+        exposure = self._exposed(done.cumulative, counts)
         exposure[sets.event_rows] -= done.slots[sets.leave[sets.event_rows], TIED_HAZARD]
         information = weighted_gram(x, risk * np.maximum(exposure, 0))
 
@@ -88,7 +88,7 @@ class CoxLikelihood:
         a, b, c = (done.slots[:, column] for column in (VARIANCE, TIED_VARIANCE, TIED_VARIANCE_2))
         root_a = np.sqrt(a)
         b_scaled = np.divide(b, root_a, out=np.zeros_like(b), where=a > 0)
-        means = self._slot_sums(x, risk, root_a, b_scaled)
+        means = self._slot_sums(x, risk, root_a, b_scaled, counts)
         information -= means.T @ means
         if (tied := c > 0).any():
             spread = np.sqrt(np.maximum(c - b_scaled**2, 0))
@@ -161,7 +161,7 @@ class CoxLikelihood:
         risk = self._risk(eta, np.ones(len(eta)))
 
         def between(first: int, last: int) -> Floats:
-            exposure = running[sets.leave.clip(first, last)] - running[sets.enter.clip(first, last)]
+            exposure = self._exposed(running.clip(running[first], running[last]), np.ones(len(eta)))
             influence: Floats = inverse * ((first < sets.leave) & (sets.leave <= last)) - risk * exposure
             return influence
 
@@ -177,7 +177,7 @@ class CoxLikelihood:
 
     def _pass(
         self, eta: Floats, counts: Floats, emphasis: Floats | None = None, full: bool = True, kept: int = 1
-    ) -> _Pass:
+    ) -> Pass:
         sets, weight = self._sets, self.follow_up.weight
         size, deaths = len(sets.opens), sets.event_rows
         values = np.clip(eta, -LARGEST_ETA, LARGEST_ETA, order="C")
@@ -199,20 +199,32 @@ class CoxLikelihood:
             cumulative,
             log_risk,
         )
-        return _Pass(values, observed - log_risk, slots, cumulative)
+        return Pass(values, observed - log_risk, slots, cumulative)
 
     def _risk(self, eta: Floats, counts: Floats) -> Floats:
         risk: Floats = np.exp(np.clip(eta, -LARGEST_ETA, LARGEST_ETA)) * counts * self.follow_up.weight
         return risk
 
-    def _slot_sums(self, x: Floats, risk: Floats, of_all: Floats, of_dying: Floats) -> Floats:
-        """Slots × columns: `of_all` times the sum of risk × x over the risk set, less `of_dying` times the deaths'."""
+    def _exposed(self, running: Floats, counts: Floats) -> Floats:
+        """What a running total over the slots gains while each row is at risk."""
+        gained: Floats = running[self._sets.leave] - running[self._sets.enter]
+        return gained
+
+    def _at_risk(self, x: Floats, risk: Floats, counts: Floats) -> Floats:
+        """Slots × columns: the sum of risk × x over the risk set."""
         sets = self._sets
         sums = np.zeros((len(sets.opens), x.shape[1]))
         kernels.add_rows(x, risk, sets.leave, sums)
         if self.follow_up.entry is not None:
             kernels.add_rows(x, -risk, sets.enter, sums)
         kernels.accumulate(sums, sets.opens, True)
+        return sums
+
+    def _slot_sums(
+        self, x: Floats, risk: Floats, of_all: Floats, of_dying: Floats, counts: Floats | None = None
+    ) -> Floats:
+        """Slots × columns: `of_all` times the sum of risk × x over the risk set, less `of_dying` times the deaths'."""
+        sets, sums = self._sets, self._at_risk(x, risk, np.ones(len(x)) if counts is None else counts)
         sums *= of_all[:, None]
         kernels.add_rows(x, -risk * self.follow_up.event * of_dying[sets.leave], sets.leave, sums)
         return sums

@@ -1,6 +1,6 @@
 """Survival outcomes, and who is at risk when."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,8 @@ class FollowUp:
     entry: Floats | None
     stratum: Indices
     weight: Floats
+    competing: Flags | None = None
+    """Whose follow-up ended with an event that rules out the one of interest. To `risk_sets` they are censored."""
 
     @staticmethod
     def of(
@@ -40,6 +42,7 @@ class FollowUp:
         entry: Floats | None = None,
         stratum: Indices | None = None,
         weight: Floats | None = None,
+        competing: Flags | None = None,
     ) -> "FollowUp":
         """The one place where the tolerance for tied times is applied."""
         rows = len(time)
@@ -50,6 +53,7 @@ class FollowUp:
             None if entry is None else merged[rows:],
             np.zeros(rows, np.intp) if stratum is None else np.asarray(stratum, np.intp),
             np.ones(rows) if weight is None else np.array(weight, float),
+            competing,
         )
 
     def __len__(self) -> int:
@@ -59,7 +63,21 @@ class FollowUp:
         """Strata are numbered afresh, and weights are brought back to a mean of 1."""
         weight, stratum = self.weight[rows], np.unique(self.stratum[rows], return_inverse=True)[1]
         entry = None if self.entry is None else self.entry[rows]
-        return FollowUp(self.time[rows], self.event[rows], entry, stratum, weight / (weight.mean() if rescale else 1))
+        weight, competing = (
+            weight / (weight.mean() if rescale else 1),
+            None if self.competing is None else self.competing[rows],
+        )
+        return FollowUp(self.time[rows], self.event[rows], entry, stratum, weight, competing)
+
+    @cached_property
+    def any_cause(self) -> "FollowUp":
+        return self if self.competing is None else replace(self, event=self.event | self.competing, competing=None)
+
+    @property
+    def other_cause(self) -> "FollowUp":
+        """With the competing event as the event, and the event as censoring."""
+        assert self.competing is not None
+        return replace(self, event=self.competing, competing=None)
 
     @cached_property
     def risk_sets(self) -> "RiskSets":

@@ -35,18 +35,22 @@ def wald_test(coefficients: Floats, root: Floats, residual_df: float = np.inf) -
     return ChiSquare(float(solved @ solved) if rank == len(coefficients) else np.nan, len(coefficients), residual_df)
 
 
-def two_sided_p(estimate: Floats, se: Floats, residual_df: float = np.inf) -> Floats:
+def two_sided_p(estimate: Floats, se: Floats, residual_df: float | Floats = np.inf) -> Floats:
     from scipy.special import stdtr
 
     p: Floats = 2 * stdtr(residual_df, -np.abs(estimate / se))
     return p
 
 
-def critical_value(residual_df: float) -> float:
-    """The multiple of a standard error that gives 95% limits."""
+def critical_values(residual_df: Floats) -> Floats:
+    """The multiples of a standard error that give 95% limits."""
     from scipy.special import stdtrit
 
-    return float(stdtrit(residual_df, 0.975)) if np.isfinite(residual_df) else Z_95
+    return np.where(np.isfinite(residual_df), stdtrit(residual_df, 0.975), Z_95)
+
+
+def critical_value(residual_df: float) -> float:
+    return float(critical_values(np.array(residual_df))) if np.isfinite(residual_df) else Z_95
 
 
 def nagelkerke_r2(log_likelihood: Floats, null_log_likelihood: Floats, n: Floats) -> Floats:

@@ -27,17 +27,23 @@ class Sample:
     time: Floats
     event: Flags
     entry: Floats | None
+    competing: Flags | None = None
 
     @staticmethod
     def of(follow_up: FollowUp, rows: Flags | slice = slice(None)) -> "Sample":
         time = follow_up.time[rows]
         order = np.argsort(time, stable=True)
         entry = None if follow_up.entry is None else np.sort(follow_up.entry[rows])
-        return Sample(time[order], follow_up.event[rows][order], entry)
+        competing = None if follow_up.competing is None else follow_up.competing[rows][order]
+        return Sample(time[order], follow_up.event[rows][order], entry, competing)
 
     def reversed(self) -> "Sample":
         """Censoring as the event, for the length of follow-up (Schemper and Smith 1996)."""
-        return Sample(self.time, ~self.event, self.entry)
+        return Sample(self.time, ~(self.event if self.competing is None else self.event | self.competing), self.entry)
+
+    def other_cause(self) -> "Sample":
+        assert self.competing is not None
+        return Sample(self.time, self.competing, self.entry, self.event)
 
     def at_risk(self, times: Floats) -> Indices:
         entered = len(self.time) if self.entry is None else np.searchsorted(self.entry, times)

@@ -43,7 +43,8 @@ function predict(model, answers) {
     return value + slack < range[1] || value - slack > range[2];
   });
   if (!possible) return { predictions: [], extrapolated: false };
-  const predictions = model.strata ? risksOverTime(model, x, offset, stratum) : [withIntercept(model, x, offset)];
+  const overTime = model.competing ? competingRisks : risksOverTime;
+  const predictions = model.strata ? overTime(model, x, offset, stratum) : [withIntercept(model, x, offset)];
   return { predictions, extrapolated };
 }
 
@@ -64,8 +65,42 @@ function risksOverTime(model, x, offset, stratum) {
       variance += relative * relative * known(ownVariance);
       gradient = gradient.map((sum, at) => sum + relative * (gained * spread[at] - known(drift[at])));
     });
-    const factor = Math.exp((model.critical * Math.sqrt(variance + dot(gradient, gradient))) / hazard);
-    return [hazard, hazard / factor, hazard * factor].map((h) => -Math.expm1(-h));
+    return riskWithLimits(model, hazard, Math.sqrt(variance + dot(gradient, gradient)));
+  });
+}
+
+function riskWithLimits(model, hazard, error) {
+  const factor = Math.exp((model.critical * error) / hazard);
+  return [hazard, hazard / factor, hazard * factor].map((h) => -Math.expm1(-h));
+}
+
+// Each block of follow-up is [skew, the event's part, the competing event's]; a part is [hazard, variance, drift].
+function competingRisks(model, x, offset, stratum) {
+  const fits = [model, model.competing];
+  const relative = fits.map((fit) => Math.exp(Math.min(offset + dot(x, fit.coefficients), 300)));
+  return model.strata[stratum].map((blocks) => {
+    let free = 1, risk = 0, whole = 0, variance = 0;
+    const slopes = blocks.map(([skew, own, other]) => {
+      const u = relative[0] * own[0], total = Math.max(u + relative[1] * other[0], 1e-300);
+      const mean = -Math.expm1(-total) / total, bend = total < 1e-6 ? -0.5 : (Math.exp(-total) - mean) / total;
+      whole += free * u * mean;
+      risk += free * (u * mean - relative[0] * Math.exp(-total / 2) * relative[1] * skew);
+      const found = [free * (mean + u * bend) + whole, free * u * bend + whole];
+      free *= Math.exp(-total);
+      return found;
+    });
+    fits.forEach((fit, cause) => {
+      const spread = timesRoot(x, fit.root);
+      let gradient = spread.map(() => 0);
+      blocks.forEach((block, at) => {
+        const [gained, ownVariance, drift] = block[cause + 1], slope = relative[cause] * (slopes[at][cause] - whole);
+        variance += slope * slope * Math.max(known(ownVariance), 0);
+        gradient = gradient.map((sum, column) => sum + slope * (gained * spread[column] - known(drift[column])));
+      });
+      variance += dot(gradient, gradient);
+    });
+    risk = Math.min(Math.max(risk, 0), 1 - 1e-16);
+    return riskWithLimits(model, -Math.log1p(-risk), Math.sqrt(variance) / (1 - risk));
   });
 }
 

@@ -43,12 +43,23 @@ from prognosa_widgets.forms.term_table import TermTable
 from prognosa_widgets.theme import GAP, TIGHT
 from prognosa_widgets.workspace import Workspace
 
-_OUTCOME = ("time", "time_unit", "event", "event_value", "censored_values", "outcome")
+_OUTCOME = (
+    "time",
+    "time_unit",
+    "event",
+    "event_value",
+    "censored_values",
+    "competing_values",
+    "hazard",
+    "outcome",
+    "missing",
+)
+_IMPUTING = ("imputations", "iterations", "auxiliary")
 _TABS = {
     "effects": (msg("Interactions"), ("interactions", "time_varying", "time_knots")),
     "method": (
         msg("Method"),
-        ("method", "penalty_rule", "penalty", "folds", "forced", "shrinkage", "resamples", "seed"),
+        ("method", "penalty_rule", "penalty", "folds", "forced", "shrinkage", "resamples", *_IMPUTING, "seed"),
     ),
     "advanced": (msg("Advanced"), ("event_label", "strata", "ties", "entry", "cluster", "weights", "offset")),
 }
@@ -141,7 +152,7 @@ class ModelDock(QStackedWidget):
             text = tr("These data have no model yet.") if has_data else tr("Open data to build a model.")
             closed = tr(
                 "This model came from a file, and cannot be changed. Use Predict for one patient, or open your own "
-                "data to score them, validate the model and update it."
+                "data to validate the model and update it."
             )
             self._empty.setText(closed if opened else text)
             self.new.setVisible(has_data)
@@ -152,7 +163,7 @@ class ModelDock(QStackedWidget):
         self._title.setText(shortened(name, 18))
         if (name, recipe) != self._loaded:
             self._load(recipe)
-        self._show_what_applies(recipe)
+        self._show_what_applies(recipe, dataset)
         self._show_terms(recipe, dataset)
         dates = sum(found.kind == "date" for found in dataset.columns.values()) if dataset else 0
         self.from_dates.setVisible("time" in type(recipe).model_fields and "time" not in recipe.roles and dates > 1)
@@ -209,11 +220,14 @@ class ModelDock(QStackedWidget):
         for form in self.forms.values():
             form.load(dict(recipe))
 
-    def _show_what_applies(self, recipe: AnyRecipe) -> None:
+    def _show_what_applies(self, recipe: AnyRecipe, dataset: Dataset | None) -> None:
         hidden, fields = (
             [name for name in shown_fields(type(recipe)) if not recipe.applies(name)],
             type(recipe).model_fields,
         )
+        predictors = (dataset.find(term.variable) for term in recipe.terms if dataset)
+        if not (dict(recipe).get("missing") or any(each and each.missing.any() for each in predictors)):
+            hidden.append("missing")
         for form in self.forms.values():
             form.hide_fields(hidden)
         # A setting that changes the numbers is never out of sight.
@@ -242,8 +256,13 @@ class ModelDock(QStackedWidget):
             # In place of any check of the recipe, which no longer is what the form shows.
             self._workspace.ask(self, partial(lambda refusal, *_: refusal, refusal_of(error)), self._show_problem)
             return
-        # The forms already show this, and loading them again would move the text cursor.
+        # Loading the fields that are in use again would move the text cursor.
         self._loaded = (self._name, recipe)
+        for other in self.forms.values():
+            if other is not form:
+                other.load(dict(recipe))
+        for name in (name for name in form.fields if not recipe.applies(name)):
+            form.fields[name].editor.put(getattr(recipe, name))
         self._commit(recipe, (self._name, field) if isinstance(QApplication.focusWidget(), QLineEdit) else None)
         self.refresh()
 
@@ -256,7 +275,11 @@ class ModelDock(QStackedWidget):
         workspace, item, data = self._workspace, Item("model", self._name), self.recipe.data
 
         def use(project: Project, step: Duration) -> None:
-            event = {"event": step.event_name, "event_value": "1", "censored_values": ()} if step.event_name else {}
+            event = (
+                {"event": step.event_name, "event_value": "1", "censored_values": (), "competing_values": ()}
+                if step.event_name
+                else {}
+            )
             recipe = revised(self.recipe, time=step.name, time_unit=None, **event)
             workspace.edit(project.with_item(item, recipe), Duration.title)
 

@@ -14,7 +14,7 @@ from prognosa_models.data.time_units import TIME_UNITS
 from prognosa_models.document.plots import with_unit
 from prognosa_models.messages import InputError, Text, tr
 from prognosa_models.modelling.outcome import own_time_unit
-from prognosa_models.modelling.recipe import CoxRecipe
+from prognosa_models.modelling.recipe import MARKS, CoxRecipe
 from prognosa_models.options import Options, Shown, shown_fields
 from prognosa_widgets.controls import (
     STRETCH,
@@ -208,7 +208,8 @@ class OptionsForm(QWidget):
         """Bring what is offered, and what is visible, into line with the values."""
         for name, field in self.fields.items():
             if isinstance(field.editor, ChoiceEditor | TicksEditor):
-                field.editor.offer(self._offers.of(field.shown))
+                event = self._value("event_value") if name in MARKS else None
+                field.editor.offer([each for each in self._offers.of(field.shown) if each[0] != event])
             elif isinstance(field.editor, RowsEditor | MatchEditor | GroupEditor):
                 field.editor.refresh()
             field.caption.setText(str(self._caption(name)))
@@ -223,6 +224,10 @@ class OptionsForm(QWidget):
             # The levels of the last column mean nothing in this one.
             if field.shown.picks == "level" and field.shown.of == name and self._values.get(name) != self._value(name):
                 field.editor.put(None)
+            # Nor does a column that other data lack.
+            if field.shown.picks == "column" and field.shown.of == name and isinstance(field.editor, ChoiceEditor):
+                offered = dict(self._offers.of(field.shown))
+                field.editor.put(field.editor.get() if field.editor.get() in offered or not offered else None)
         for horizon in self.fields.keys() & HORIZONS if name == "model" else ():
             # Five years are not five months.
             if self.fields[horizon].caption.text() != str(self._caption(horizon)):
@@ -232,10 +237,11 @@ class OptionsForm(QWidget):
         self.edited.emit(name)
 
     def _applies(self, name: str) -> bool:
+        return self._relevant(name) and bool(self._value(name) or not self._settled_by_data(name))
+
+    def _relevant(self, name: str) -> bool:
         when = self.fields[name].shown.when
-        if when and (self._value(when[0]) not in when[1] or (when[0] in self.fields and not self._applies(when[0]))):
-            return False
-        if not self._value(name) and self._settled_by_data(name):
+        if when and (self._value(when[0]) not in when[1] or (when[0] in self.fields and not self._relevant(when[0]))):
             return False
         recipe, options = self._offers.recipe, self.options
         return name not in self._hidden and not (
@@ -244,8 +250,11 @@ class OptionsForm(QWidget):
 
     def _settled_by_data(self, name: str) -> bool:
         """A question about the outcome that the chosen column already answers."""
-        if name == "censored_values":
-            return (event := self._offers.column("event")) is None or len(event.levels) <= 2
+        if name in MARKS:
+            marked = {self._value("event_value"), *(level for other in MARKS for level in self._value(other) or ())}
+            levels = event.levels if (event := self._offers.column("event")) else ()
+            # One value that is left over is censoring.
+            return len(levels) <= 2 or len({*levels} - marked) <= (name == "censored_values")
         return (
             name == "time_unit"
             and (time := self._offers.column("time")) is not None

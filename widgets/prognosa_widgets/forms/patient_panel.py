@@ -11,10 +11,16 @@ from prognosa_models.analyses.using.patient import Patient, questions
 from prognosa_models.document.plots import shortened, with_unit
 from prognosa_models.messages import tr
 from prognosa_models.modelling.fitted import FittedModel
+from prognosa_models.modelling.portable import Portable
+from prognosa_models.modelling.terms import FixedTerm
 from prognosa_widgets.controls import label
 from prognosa_widgets.forms.editors import ChoiceEditor, TextEditor
 from prognosa_widgets.forms.live_panel import LivePanel
 from prognosa_widgets.workspace import Workspace
+
+
+def _asked(portable: Portable, given: list[str]) -> tuple[FittedModel, list[FixedTerm]]:
+    return portable.fixed[1], questions(portable, given)
 
 
 class PatientPanel(LivePanel):
@@ -29,25 +35,25 @@ class PatientPanel(LivePanel):
         self._ask_model() if field == "model" else self._predict()
 
     def _ask_model(self) -> None:
-        model = self.form.values()["model"]
+        model, given = self.form.values()["model"], [*self._given]
         self._show_problem(None)
         self._workspace.ask(
             self,
-            lambda runner, progress: runner.portable(model, progress).fixed[1],
+            lambda runner, progress: _asked(runner.portable(model, progress), given),
             self._show_questions,
             self._show_problem,
         )
 
-    def _show_questions(self, model: FittedModel) -> None:
+    def _show_questions(self, found: tuple[FittedModel, list[FixedTerm]]) -> None:
         """Nothing is filled in for the user: a typical value left standing would pass for the patient's."""
-        self._given |= self._entered()
+        (model, asked), self._given = found, self._given | self._entered()
         while self._questions.rowCount():
             self._questions.removeRow(0)
         self.editors = {}
-        for term in questions(model):
+        for term in asked:
             editor: ChoiceEditor | TextEditor
             if term.form == "categorical":
-                editor = ChoiceEditor()
+                editor = ChoiceEditor(tr("Not known"))
                 editor.offer([(level, level) for level in term.levels])
             else:
                 editor = TextEditor(numeric=True)

@@ -93,7 +93,8 @@ class FlowChart(Analysis):
             reason = Wording.of(msg("Missing values in the model's variables"))
             stages.append(Stage(change="incomplete", reason=reason, notes=tuple(map(Wording.of, lacking))))
             rows.append(("model", data.rows, len(cohort)))
-            summary |= {"analysed": len(cohort), "events": cohort.events, "censored": len(cohort) - cohort.events}
+            summary |= {"analysed": len(cohort), **cohort.endings}
+            summary |= {"imputed": int(cohort.gaps.incomplete.sum())} if cohort.gaps else {}
             outcome = cohort.outcome
         steps = Numbers.of(
             [id for id, _, _ in rows],
@@ -174,7 +175,7 @@ def _reading(result: Result[FlowFacts]) -> list[Text]:
     if outcome.kind == "linear":
         return [text]
     model = msg(
-        "The model uses {rows} with all its variables, and has {events} ({event}).",
+        "The model uses {rows}, and has {events} ({event}).",
         rows=plural("{n} row", "{n} rows", _count(result, "analysed")),
         events=plural("{n} event", "{n} events", _count(result, "events")),
         event=outcome.name,
@@ -190,7 +191,12 @@ def _endings(outcome: Outcome) -> dict[str, Text]:
     if outcome.kind == "linear":
         return {}
     others = msg("Censored") if outcome.kind == "cox" else msg("No event")
-    return {"events": msg("With the event: {event}", event=outcome.name), "censored": others}
+    competing = {"competing": msg("With the competing event: {event}", event=outcome.competitor)}
+    return {
+        "events": msg("With the event: {event}", event=outcome.name),
+        **(competing if outcome.competing else {}),
+        "censored": others,
+    }
 
 
 def _boxes(result: Result[FlowFacts]) -> tuple[Box, list[Link]]:
@@ -214,6 +220,8 @@ def _boxes(result: Result[FlowFacts]) -> tuple[Box, list[Link]]:
             if stage.change == "incomplete" and facts.outcome:
                 endings = [Entry(name, _count(result, id), 1) for id, name in _endings(facts.outcome).items()]
                 box = [Entry(msg("Used by the model"), after), *endings]
+                if imputed := result.tables["summary"].values().get("imputed"):
+                    box.append(Entry(msg("Of all these, with an imputed value"), int(imputed), 1))
             side = [Entry(msg("Excluded"), gone), *reasons] if gone or stage.change == "excluded" else []
             links.append(Link(box, side))
             reasons, gone = [], 0

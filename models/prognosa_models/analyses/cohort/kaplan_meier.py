@@ -1,4 +1,4 @@
-"""Kaplan-Meier curves by group, with medians, estimates at chosen times, the log-rank test and median follow-up."""
+"""Kaplan-Meier curves by group or, with a competing event, Aalen-Johansen curves; their test, and follow-up."""
 
 from typing import Annotated, Literal
 
@@ -15,16 +15,18 @@ from prognosa_models.analyses.cohort.survival_tables import (
     numbers_at_risk,
     time_ticks,
 )
+from prognosa_models.analyses.effect_views import endings_text
 from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.data.time_units import TimeUnit
 from prognosa_models.document.blocks import Document
 from prognosa_models.document.figures import PALETTE
-from prognosa_models.messages import InputError, Text, concerning, msg, plural
-from prognosa_models.modelling.outcome import Outcome, check_follow_up, event_indicator, time_unit_of
+from prognosa_models.messages import InputError, Text, concerning, msg
+from prognosa_models.modelling.outcome import Outcome, check_follow_up, endings, time_unit_of
 from prognosa_models.modelling.recipe import like
 from prognosa_models.options import Shown
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.follow_up import FollowUp
+from prognosa_models.stats.incidence_curves import aalen_johansen, gray_test
 from prognosa_models.stats.survival_curves import Sample, Transform, kaplan_meier, log_rank
 
 _MOST_MARKS = 500
@@ -32,8 +34,10 @@ Time = Annotated[float, Field(gt=0)]
 
 
 class KaplanMeier(Analysis):
-    title = msg("Kaplan-Meier curves")
-    help = msg("Show how many patients stay free of the event over time, overall or by group.")
+    title = msg("Kaplan-Meier or cumulative incidence")
+    help = msg(
+        "Show how many patients have the event over time, overall or by group, with or without a competing event."
+    )
     facts = SurvivalFacts
 
     kind: Literal["kaplan_meier"] = "kaplan_meier"
@@ -43,6 +47,7 @@ class KaplanMeier(Analysis):
     event: Annotated[str, like("event")]
     event_value: Annotated[str, like("event_value")]
     censored_values: Annotated[tuple[str, ...], like("censored_values")] = ()
+    competing_values: Annotated[tuple[str, ...], like("competing_values")] = ()
     group: Annotated[
         str | None,
         Shown(msg("Group by"), msg("Each level gets a curve."), picks="column", of="data", kinds=("categorical",)),
@@ -53,6 +58,7 @@ class KaplanMeier(Analysis):
             msg("Show"),
             msg("Cumulative risk is one minus survival. It is easier to read where events are rare."),
             {"survival": msg("Survival"), "risk": msg("Cumulative risk")},
+            when=("competing_values", ((),)),
         ),
     ] = "survival"
     times: Annotated[
@@ -106,7 +112,7 @@ class KaplanMeier(Analysis):
         with concerning("event"):
             status = data[self.event]
             status.require_decided()
-        event, event_value = event_indicator(status, self.event_value, self.censored_values)
+        ended = endings(status, self.event_value, self.censored_values, self.competing_values)
         progress(0.5)
         group = grouping(data, self.group, len(PALETTE)) if self.group else None
         if group and group.name == status.name:
@@ -119,25 +125,29 @@ class KaplanMeier(Analysis):
         rows = rows[np.argsort(time[rows])]
         progress(0.8)
         codes = group.values[rows] if group else None
-        follow_up = FollowUp.of(time[rows], event[rows], None if entry is None else entry[rows], codes)
+        competing = None if ended.competing is None else ended.competing[rows]
+        follow_up = FollowUp.of(
+            time[rows], ended.event[rows], None if entry is None else entry[rows], codes, None, competing
+        )
         progress(1)
         check_follow_up(follow_up, rows)
         if not follow_up.time[-1]:
             raise InputError("Every follow-up time is zero.").about("time")
         unit = time_unit_of(data[self.time], self.time_unit)
-        outcome = Outcome(event=status.title, event_value=event_value, event_label=self.event_label, time_unit=unit)
+        outcome = Outcome(
+            event=status.title,
+            event_value=ended.level,
+            event_label=self.event_label,
+            time_unit=unit,
+            competing=ended.competing_levels,
+        )
         return follow_up, outcome, group, data.rows - len(rows)
 
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
         follow_up, outcome, _, _ = self._follow_up(inputs.dataset(self.data, part(progress, 0, 0.4)), progress)
         time_ticks(self.axis_end or follow_up.time[-1], self.axis_step, outcome.time_unit)
-        events = int(follow_up.event.sum())
         return [
-            msg(
-                "{events} and {censored} censored.",
-                events=plural("{n} event", "{n} events", events),
-                censored=len(follow_up) - events,
-            ),
+            endings_text(follow_up.event, follow_up.competing),
             msg("The longest follow-up is {time}.", time=outcome.duration(follow_up.time[-1])),
         ]
 
@@ -160,13 +170,20 @@ class KaplanMeier(Analysis):
         rows: dict[str, dict[str, float]] = {}
         for at, (id, sample) in enumerate(samples.items()):
             stage = part(progress, 0.4 + 0.5 * at / len(samples), 0.4 + 0.5 * (at + 1) / len(samples))
-            curve = kaplan_meier(sample, self.interval, part(stage, 0, 0.5))
+            if outcome.competing:
+                curve = aalen_johansen(sample, self.interval)
+            else:
+                curve = kaplan_meier(sample, self.interval, part(stage, 0, 0.5))
             reverse = kaplan_meier(sample.reversed(), self.interval, part(stage, 0.5, 1))
             stage(1)
             interrupted |= curve.interrupted
             events = int(sample.event.sum())
-            rows[id] = {"n": len(sample.time), "events": events, "censored": len(sample.time) - events}
-            rows[id] |= zip(("median", "lower", "upper"), curve.median(), strict=True)
+            rows[id] = {"n": len(sample.time), "events": events, "censored": int(sample.reversed().event.sum())}
+            if outcome.competing:
+                rows[id]["competing"] = int(sample.other_cause().event.sum())
+                tables[f"competing:{id}"] = estimates_at(aalen_johansen(sample.other_cause(), self.interval), times)
+            else:
+                rows[id] |= zip(("median", "lower", "upper"), curve.median(), strict=True)
             rows[id] |= zip(("follow_up", "follow_up_lower", "follow_up_upper"), reverse.median(), strict=True)
             rows[id] |= {"longest": sample.time[-1]}
             tables[f"estimates:{id}"] = estimates_at(curve, times)
@@ -175,7 +192,11 @@ class KaplanMeier(Analysis):
                 marks[f"censored:{id}"] = censoring_marks(curve, reverse.time[reverse.time <= end][: _MOST_MARKS + 1])
         if sum(map(len, marks.values())) <= _MOST_MARKS:
             tables |= marks
-        if len(levels) > 1:
+        if len(levels) > 1 and outcome.competing:
+            causes = {"test": [samples[id] for id in drawn], "competing": [samples[id].other_cause() for id in drawn]}
+            tests = ((id, gray_test(own)) for id, own in causes.items())
+            tables["gray"] = Numbers.of_rows([(id, {"chi2": t.chi2, "df": t.df, "p": t.p}) for id, t in tests])
+        elif len(levels) > 1:
             test, expected = log_rank([samples[id] for id in drawn], part(progress, 0.9, 1))
             tables["log_rank"] = Numbers.of(["test"], chi2=test.chi2, df=test.df, p=test.p if test.df else np.nan)
             for id, count in zip(drawn, expected, strict=True):
@@ -186,13 +207,13 @@ class KaplanMeier(Analysis):
             outcome=outcome,
             group=group.title if group else None,
             levels=tuple(levels),
-            show=self.show,
+            show="risk" if outcome.competing else self.show,
             bands=self.bands,
             interval=self.interval,
             axis_end=end,
             delayed_entry=follow_up.entry is not None,
             interrupted=interrupted,
-            other_endings=len(self.censored_values) > 1,
+            other_endings=len(self.censored_values) > 1 and not outcome.competing,
         )
         return Result(facts, {"summary": summary, "groups": Numbers.of_rows([*rows.items()]), **tables})
 

@@ -1,4 +1,4 @@
-"""How Kaplan-Meier results are worded and drawn."""
+"""How Kaplan-Meier and Aalen-Johansen results are worded and drawn."""
 
 import math
 from collections.abc import Mapping
@@ -44,12 +44,21 @@ class SurvivalFacts(Options):
 
     @property
     def quantity(self) -> Text:
+        if self.outcome.competing:
+            return msg("Cumulative incidence of {event}", event=self.outcome.name)
         if self.show == "risk":
             return msg("Cumulative risk of {event}", event=self.outcome.name)
         return msg("Survival free of {event}", event=self.outcome.name)
 
     @property
     def method(self) -> Text:
+        if self.outcome.competing:
+            return msg(
+                "Aalen-Johansen estimates, with {competing} as the competing event. Intervals are on the {scale} "
+                "scale.",
+                competing=self.outcome.competitor,
+                scale=self.interval,
+            )
         if self.interval == "log":
             return msg("Intervals use Greenwood's variance on the log scale.")
         return msg("Intervals use Greenwood's variance on the log-log scale.")
@@ -58,10 +67,13 @@ class SurvivalFacts(Options):
 def survival_document(result: Result[SurvivalFacts]) -> Document:
     facts = result.facts
     title = msg("{quantity}, by {group}", quantity=facts.quantity, group=facts.group) if facts.group else facts.quantity
-    return Document(
-        msg("Kaplan-Meier curves for {event}", event=facts.outcome.name),
-        (*_reading(result), _figure(result, title), _medians(result), _estimates(result), _follow_up(result)),
-    )
+    if facts.outcome.competing:
+        name, reading, counts = facts.quantity, _competing_reading(result), _endings(result)
+    else:
+        name = msg("Kaplan-Meier curves for {event}", event=facts.outcome.name)
+        reading, counts = _reading(result), _medians(result)
+    blocks = (*reading, *_warnings(result), _figure(result, title), counts, _estimates(result), _follow_up(result))
+    return Document(name, blocks)
 
 
 def _time(row: Mapping[str, float], keys: tuple[str, str, str]) -> Text:
@@ -108,7 +120,36 @@ def _reading(result: Result[SurvivalFacts]) -> list[Block]:
                 p=f.p_statement(p),
             )
         blocks.append(Paragraph(text))
-    warnings = []
+    return blocks
+
+
+def _competing_reading(result: Result[SurvivalFacts]) -> list[Block]:
+    outcome, overall = result.facts.outcome, result.tables["groups"][OVERALL]
+    text = msg(
+        "The curves rest on {patients}, of whom {events} had the event ({event}) and {others} the competing event "
+        "({competing}). Median follow-up, in {unit}: {follow_up}.",
+        patients=plural("{n} patient", "{n} patients", int(overall["n"])),
+        events=int(overall["events"]),
+        event=outcome.name,
+        others=int(overall["competing"]),
+        competing=outcome.competitor,
+        unit=outcome.unit,
+        follow_up=_time(overall, _FOLLOW_UP),
+    )
+    if "gray" not in result.tables:
+        return [Paragraph(text)]
+    own, other = (f.p_statement(p) for p in result.tables["gray"].columns["p"])
+    test = msg(
+        "Gray's test of a difference between the groups, not adjusted for other variables: P {own} for the event, "
+        "and P {other} for the competing event.",
+        own=own,
+        other=other,
+    )
+    return [Paragraph(text), Paragraph(test)]
+
+
+def _warnings(result: Result[SurvivalFacts]) -> list[Block]:
+    facts, warnings = result.facts, []
     if left_out := int(result.tables["summary"]["left_out"]["value"]):
         rows = plural("{n} row", "{n} rows", left_out)
         warnings.append(msg("Left out because a time, the event or the group is missing: {rows}.", rows=rows))
@@ -126,7 +167,7 @@ def _reading(result: Result[SurvivalFacts]) -> list[Block]:
                 "does, these curves overstate the risk."
             )
         )
-    return [*blocks, *(Paragraph(warning, "warning") for warning in warnings)]
+    return [Paragraph(warning, "warning") for warning in warnings]
 
 
 def _figure(result: Result[SurvivalFacts], title: Text) -> Figure:
@@ -165,23 +206,28 @@ def _figure(result: Result[SurvivalFacts], title: Text) -> Figure:
         ]
 
     notes: list[Text] = []
-    if facts.bands:
-        notes += [msg("Bands are pointwise 95% confidence intervals."), facts.method]
+    notes += [msg("Bands are pointwise 95% confidence intervals.")] * facts.bands
+    notes += [facts.method] * (facts.bands or bool(facts.outcome.competing))
     if any(result.tables.get(f"censored:{id}") for id in drawn):
         notes.append(msg("Upright marks show censoring."))
     elif f"censored:{next(iter(drawn))}" not in result.tables:
         notes.append(msg("Censored times are too many to mark."))
     if facts.delayed_entry:
         notes.append(msg("Patients count from their entry time, so each curve starts at its group's first entry."))
-    if "log_rank" in result.tables and (test := result.tables["log_rank"]["test"])["df"]:
+    tests = result.tables.get("log_rank") or result.tables.get("gray")
+    if tests and (test := tests["test"])["df"]:
         p = f.p_statement(test["p"])
         # The corner that the curves leave empty, or the opposite one where a curve gets there early.
         early = min(c["survival"][c["time"] <= max(facts.axis_end / 4, c["time"][0])].min() for c in curves.values())
         right = bool(1 - early > 0.8 * top)
         across, up = (0.99 if right else 0.01) * facts.axis_end, 0.95 if (facts.show == "risk") != right else 0.06
-        lines.append(Label(across, up * top, msg("Log-rank P {p}", p=p), (right, 0.5)))
+        gray, found = bool(facts.outcome.competing), {"chi2": f.two(test["chi2"]), "df": int(test["df"]), "p": p}
+        short = msg("Gray's P {p}", p=p) if gray else msg("Log-rank P {p}", p=p)
+        lines.append(Label(across, up * top, short, (right, 0.5)))
         notes.append(
-            msg("Log-rank test: χ² = {chi2}, df = {df}, P {p}.", chi2=f.two(test["chi2"]), df=int(test["df"]), p=p)
+            msg("Gray's test: χ² = {chi2}, df = {df}, P {p}.", **found)
+            if gray
+            else msg("Log-rank test: χ² = {chi2}, df = {df}, P {p}.", **found)
         )
 
     names = tuple((-float(at), shortened(str(name), 26)) for at, name in enumerate(drawn.values()))
@@ -209,6 +255,18 @@ def _medians(result: Result[SurvivalFacts]) -> Table:
     return Table.of("medians", title, headings, rows, notes=(note, facts.method))
 
 
+def _endings(result: Result[SurvivalFacts]) -> Table:
+    facts, groups = result.facts, result.tables["groups"]
+    counts = {
+        "n": msg("Patients"),
+        "events": msg("Events"),
+        "competing": msg("Competing events"),
+        "censored": msg("Censored"),
+    }
+    rows = ([name, *(f.count(groups[id][key]) for key in counts)] for id, name in facts.names.items())
+    return Table.of("endings", msg("How follow-up ended"), (facts.group or "", *counts.values()), rows)
+
+
 def _estimates(result: Result[SurvivalFacts]) -> Table:
     facts = result.facts
     keys = ("risk", "risk_lower", "risk_upper") if facts.show == "risk" else ("survival", "lower", "upper")
@@ -216,10 +274,15 @@ def _estimates(result: Result[SurvivalFacts]) -> Table:
     found = []
     for id, name in facts.names.items():
         for at, row in enumerate(result.tables[f"estimates:{id}"].rows()):
-            estimate, lower, upper = (row[key] for key in keys)
-            text = msg("not estimable") if math.isnan(estimate) else f.interval(estimate, lower, upper, f.percent)
+            causes = [row, *([result.tables[f"competing:{id}"].at(at)] if facts.outcome.competing else [])]
+            texts = (
+                msg("not estimable")
+                if math.isnan(own["risk"])
+                else f.interval(own[keys[0]], own[keys[1]], own[keys[2]], f.percent)
+                for own in causes
+            )
             rows.append(
-                ["" if at else name, f.plain(row["time"]), f.count(row["at_risk"]), f.count(row["events"]), text]
+                ["" if at else name, f.plain(row["time"]), f.count(row["at_risk"]), f.count(row["events"]), *texts]
             )
             found.append(row)
     notes = [facts.method]
@@ -231,13 +294,25 @@ def _estimates(result: Result[SurvivalFacts]) -> Table:
         notes.append(msg("Estimates with fewer than {count} at risk are unreliable.", count=_FEW_AT_RISK))
     time = msg("Time ({unit})", unit=facts.outcome.unit)
     estimate_heading = msg("Cumulative risk (95% CI)") if facts.show == "risk" else msg("Survival (95% CI)")
-    headings = (facts.group or "", time, msg("At risk"), msg("Events so far"), estimate_heading)
+    own: list[Text] = (
+        [msg("Incidence (95% CI)"), msg("Competing event (95% CI)")] if facts.outcome.competing else [estimate_heading]
+    )
+    headings = (facts.group or "", time, msg("At risk"), msg("Events so far"), *own)
     return Table.of("estimates", facts.quantity, headings, rows, notes=notes)
 
 
 def _follow_up(result: Result[SurvivalFacts]) -> Table:
     facts, groups = result.facts, result.tables["groups"]
-    rows = ([name, _time(groups[id], _FOLLOW_UP), f.plain(groups[id]["longest"])] for id, name in facts.names.items())
+    rows = (
+        [
+            name,
+            _time(groups[id], _FOLLOW_UP),
+            f.plain(
+                float(f"{groups[id]['longest']:.4g}") if groups[id]["longest"] < 1000 else round(groups[id]["longest"])
+            ),
+        ]
+        for id, name in facts.names.items()
+    )
     headings = (facts.group or "", msg("Median (95% CI)"), msg("Longest"))
     title = msg("Follow-up for {event} ({unit})", event=facts.outcome.name, unit=facts.outcome.unit)
     note = msg("By the reverse Kaplan-Meier method, in which events and censoring change places.")

@@ -165,6 +165,6 @@ def _table(result: Result[KnotsFacts]) -> Table:
     if len(forms) < len(facts.choices) * len(_COUNTS):
         notes.append(msg("A dash is a form that these data cannot support."))
     if facts.recipe.robust:
-        notes.append(msg("With weights or clusters, the AIC is only a rough guide."))
+        notes.append(msg("With weights, clusters or a Fine-Gray model, the AIC is only a rough guide."))
     headings = (msg("Predictor"), msg("Measure"), *map(_form_name, _COUNTS))
     return Table.of("forms", msg("Fit of each form"), headings, rows, 2, notes)

@@ -17,10 +17,10 @@ from prognosa_models.document.figures import Figure
 from prognosa_models.document.plots import shortened
 from prognosa_models.messages import InputError, Text, msg
 from prognosa_models.modelling.cohort import Cohort
-from prognosa_models.modelling.development import chosen_forms
 from prognosa_models.modelling.effects import plotted_range
 from prognosa_models.modelling.fitting import fit_cohort
 from prognosa_models.modelling.forms import DEFAULT_KNOTS, Term
+from prognosa_models.modelling.learning import chosen_forms
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.recipe import Recipe
 from prognosa_models.modelling.terms import FixedTerm, fix_term

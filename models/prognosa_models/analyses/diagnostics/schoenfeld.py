@@ -18,7 +18,7 @@ from prognosa_models.document.blocks import Block, Document, Paragraph
 from prognosa_models.document.figures import Axis, Figure
 from prognosa_models.document.plots import shortened, with_unit
 from prognosa_models.messages import InputError, Remedy, Text, msg
-from prognosa_models.modelling.fitting import Fitting
+from prognosa_models.modelling.fitting import Fitting, require_unimputed
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.cox import CoxLikelihood
@@ -52,10 +52,15 @@ class Schoenfeld(Analysis):
     def _fitting(self, inputs: Inputs, progress: Progress) -> Fitting:
         fitting = inputs.development(self.model, progress).fitting
         follow_up = fitting.cohort.follow_up
+        require_unimputed(fitting.cohort)
         if fitting.varying:
             raise InputError(
                 "This model already lets effects change over time. Its fit shows their curves and tests."
             ).about("model")
+        if fitting.cohort.outcome.subdistribution:
+            raise InputError("These tests do not hold for a Fine-Gray model. Examine the cause-specific one.").about(
+                "model"
+            )
         if fitting.penalised or fitting.firth:
             raise InputError(
                 "These tests do not hold after ridge, LASSO or Firth's correction. Use the standard method."

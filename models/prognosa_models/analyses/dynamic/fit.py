@@ -1,6 +1,7 @@
 """The numbers of a dynamic model's fit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from prognosa_models.modelling.dynamic.design import LandmarkDesign
 from prognosa_models.modelling.dynamic.development import DynamicDevelopment
 from prognosa_models.modelling.dynamic.recipe import LandmarkRecipe, TimeDependentRecipe, spread_over
 from prognosa_models.modelling.effects import Comparison, comparisons, contrast, curve_values, histogram, plotted_range
-from prognosa_models.progress import Progress
+from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats, Indices
 
 
@@ -44,6 +45,9 @@ def fit_dynamic(development: DynamicDevelopment, progress: Progress) -> Result[F
         "patients_with_event": len(np.unique(stack.patient[stack.event])),
         "dropped": development.history.patients.rows - patients,
     }
+    summary |= (
+        {} if stack.competing is None else {"patients_with_competing": len(np.unique(stack.patient[stack.competing]))}
+    )
     summary["unmatched"] = int((development.history.patient < 0).sum())
     tables, rows = {"summary": Numbers.of_values(summary), "coefficients": _coefficients(development, landmarks)}, []
     for at, term in enumerate(design.terms):
@@ -82,6 +86,9 @@ def fit_dynamic(development: DynamicDevelopment, progress: Progress) -> Result[F
         tables["tests"] = _tests(development, design)
     if isinstance(recipe, LandmarkRecipe):
         tables["landmarks"] = landmark_counts(stack, landmarks)
+    if rivals := [fit.rival for fit in fits if fit.rival]:
+        other = fit_dynamic(replace(development, fits=rivals), part(progress, 1, 1)).tables
+        tables |= {f"competing_{id}": other[id] for id in ("hazard_ratios", "coefficients")}
     assert isinstance(recipe, LandmarkRecipe | TimeDependentRecipe)
     own = DynamicFacts(recipe=recipe, design=design, middle=float(landmarks[len(landmarks) // 2]))
     plain = cohort.recipe.changed(

@@ -1,6 +1,7 @@
 """A dynamic model's fit, as the user reads it."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from prognosa_models.analyses.base import Result
 from prognosa_models.analyses.dynamic.common import counts_table
 from prognosa_models.analyses.fit.document import compared
 from prognosa_models.analyses.fit.facts import DynamicFacts, FitFacts
+from prognosa_models.analyses.fit.reading import BOTH_CAUSES, cause_specific_note
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Document, Heading, Paragraph, Table
 from prognosa_models.document.figures import Band, Figure, Line, Panel
@@ -27,6 +29,7 @@ _BASELINES = {
 def dynamic_document(result: Result[FitFacts], dynamic: DynamicFacts) -> Document:
     facts, tables, recipe = result.facts, result.tables, dynamic.recipe
     blocks: list[Block] = [*_reading(result, dynamic), Heading(msg("Effects")), *_effects(result, dynamic)]
+    blocks += islice(_effects(result, dynamic, "competing_"), int(facts.outcome.cause_specific))
     if tests := tables.get("tests"):
         curved = "nonlinear_p" in tests.columns
         rows = (
@@ -141,8 +144,9 @@ def _reading(result: Result[FitFacts], dynamic: DynamicFacts) -> Iterator[Paragr
         )
 
 
-def _effects(result: Result[FitFacts], dynamic: DynamicFacts) -> Iterator[Block]:
-    outcome, design, table = result.facts.outcome, result.facts.design, result.tables["hazard_ratios"]
+def _effects(result: Result[FitFacts], dynamic: DynamicFacts, cause: str = "") -> Iterator[Block]:
+    """Of the event or, with the prefix of its tables, of the competing event."""
+    outcome, design, table = result.facts.outcome, result.facts.design, result.tables[f"{cause}hazard_ratios"]
     cells: list[list[Text]] = []
     panels, previous, heading = {}, None, views.effect_heading(outcome)
     for id, row in zip(table.ids or (), table.rows(), strict=True):
@@ -156,7 +160,7 @@ def _effects(result: Result[FitFacts], dynamic: DynamicFacts) -> Iterator[Block]
             [term.title * (term is not previous), detail, when, views.effect_text(outcome, row), f.p_value(row["p"])]
         )
         previous, id = term, id.rpartition("|landmark=")[0]
-        if changes and id not in panels:
+        if changes and id not in panels and not cause:
             curve = result.tables[f"by_landmark:{id}"].columns
             x, y = (
                 views.landmark_axis(outcome, curve["value"]),
@@ -170,15 +174,18 @@ def _effects(result: Result[FitFacts], dynamic: DynamicFacts) -> Iterator[Block]
             panels[id] = Panel(
                 x, y, marks, title=msg("{name}: {detail}", name=shortened(term.title, 20), detail=detail)
             )
-    columns = [at for at in range(5) if at != 2 or panels]
+    columns = [at for at in range(5) if at != 2 or np.isfinite(table.columns["landmark"]).any()]
     headings = (msg("Predictor"), msg("Comparison"), msg("Landmark"), heading, msg("P value"))
-    notes = [msg("Each effect is adjusted for the other predictors.")] * (len(design.terms) > 1)
+    notes: list[Text] = [msg("Each effect is adjusted for the other predictors.")] * (len(design.terms) > 1)
     if isinstance(dynamic.recipe, LandmarkRecipe):
         notes.append(msg("It is the mean effect over the window. Standard errors are clustered by patient."))
+    notes += [BOTH_CAUSES if cause else cause_specific_note(outcome)] * outcome.cause_specific
     rows = ([line[at] for at in columns] for line in cells)
     yield Table.of(
-        "hazard_ratios",
-        msg("Effects on {event}", event=outcome.name),
+        f"{cause}hazard_ratios",
+        msg("Effects on the competing event, {event}", event=outcome.competitor)
+        if cause
+        else msg("Effects on {event}", event=outcome.name),
         (headings[at] for at in columns),
         rows,
         len(columns) - 2,

@@ -39,6 +39,7 @@ class Stacked(OfDynamicModel):
             "stop": stack.stop,
             "event": stack.event.astype(float),
         }
+        columns |= {} if stack.competing is None else {"competing": stack.competing.astype(float)}
         levels: dict[str, tuple[str, ...]] = {}
         tables = {}
         if isinstance(recipe, LandmarkRecipe):

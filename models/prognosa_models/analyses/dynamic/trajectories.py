@@ -110,7 +110,10 @@ class Trajectories(OfDynamicModel):
             0, spacing["right"][-1], with_unit(str(msg("Time since the last measurement")), outcome.unit), margin=0
         )
         panel = Panel(
-            x, linear_axis(0, spacing["count"].max() * 1.05, msg("Measurements"), margin=0), (bars(spacing, 0),), 50
+            x,
+            linear_axis(0, spacing["count"].max() * 1.05, msg("Number of measurements"), margin=0),
+            (bars(spacing, 0),),
+            50,
         )
         blocks.append(Figure("spacing", msg("Spacing of the visits"), (panel,), narrow=True))
         rows = (

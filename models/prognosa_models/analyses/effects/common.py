@@ -10,6 +10,7 @@ from prognosa_models.document import formats
 from prognosa_models.document.blocks import Paragraph
 from prognosa_models.messages import InputError, Text, concerning, msg, plural
 from prognosa_models.modelling.development import Development
+from prognosa_models.modelling.fitting import require_unimputed
 from prognosa_models.options import Shown
 
 NOT_ESTIMABLE = msg("Not estimable")
@@ -50,6 +51,7 @@ def position(development: Development, data: Dataset, name: str, continuous: boo
 
 
 def require_refittable(development: Development, field: str = "model") -> None:
+    require_unimputed(development.cohort)
     if development.fitting.penalised or development.model.design.varying:
         raise InputError("This needs a model without ridge, LASSO or effects that change over time.").about(field)
 

@@ -14,7 +14,7 @@ from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.aliasing import Span
 from prognosa_models.stats.arrays import Floats, Indices, products
-from prognosa_models.stats.inference import ChiSquare, wald_test
+from prognosa_models.stats.inference import ChiSquare
 
 
 def grouping(cohort: Cohort, column: Column, most: int) -> tuple[FixedTerm, Floats]:
@@ -92,7 +92,7 @@ class ColumnFit:
         model, rows = self.fitting.model, self.span.testable(columns)
         if not (len(rows) and model.has_errors):
             return ChiSquare(np.nan, len(rows), model.residual_df)
-        return wald_test(rows @ model.coefficients, rows @ model.covariance_root, model.residual_df)
+        return model.test_of(rows)
 
     def predictions(self, x: Floats, stratum: int, horizon: float | None) -> dict[str, Floats]:
         model = self.fitting.model

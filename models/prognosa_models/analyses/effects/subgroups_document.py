@@ -145,13 +145,10 @@ def _forest(outcome: Outcome, lines: list[_Line]) -> Panel:
     panel = forest(rows, views.effect_heading(outcome), views.is_ratio(outcome))
     x, height = panel.x, np.array([at for at, _ in panel.right])
     headings = height[[line.heading for line in lines]]
-    low, high = height[[row.lower < x.low for row in rows]], height[[row.upper > x.high for row in rows]]
     marks = (
         Rectangles(np.full(len(headings), x.low), np.full(len(headings), x.high), headings - 0.3, headings + 0.3),
         Line([rows[0].estimate] * 2, [panel.y.low, height[0]], 1, thin=True),
         *panel.marks,
-        Points(np.full(len(low), x.low), low, 0, "left"),
-        Points(np.full(len(high), x.high), high, 0, "right"),
         Points(rows[0].estimate, height[0], 1, "diamond", 8),
     )
     return replace(panel, marks=marks, right=tuple(zip(height, texts, strict=True)))

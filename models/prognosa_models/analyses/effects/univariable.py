@@ -18,7 +18,7 @@ from prognosa_models.document.blocks import Block, Document, Paragraph, Table, i
 from prognosa_models.document.plots import shortened
 from prognosa_models.messages import InputError, Text, msg, plural
 from prognosa_models.modelling.effects import reported_values
-from prognosa_models.modelling.fitting import fit_cohort
+from prognosa_models.modelling.pooled import fit_any
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.inference import LEVEL
 
@@ -44,7 +44,7 @@ class Univariable(Analysis):
             stage = part(part(progress, 0.4, 0.9), at / len(cohort.terms), (at + 1) / len(cohort.terms))
             values = reported_values(term, cohort.values[at])
             try:
-                fitting = fit_cohort(cohort.only([at]), part(stage, 0, 0.7), facts.recipe.method == "firth")
+                fitting = fit_any(cohort.only([at]), part(stage, 0, 0.7), facts.recipe.method == "firth")
                 rows = effect_table(fitting, part(stage, 0.7, 1)).rows()
                 tests.append((term.variable, test_row(fitting.model.test(slice(None)))))
             except InputError:

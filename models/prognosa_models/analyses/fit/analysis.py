@@ -1,5 +1,7 @@
 """The numbers of a fit."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -11,18 +13,22 @@ from prognosa_models.analyses.effect_views import EFFECT_TABLES, comparison_id, 
 from prognosa_models.analyses.fit.choices import choice_tables
 from prognosa_models.analyses.fit.document import fit_document
 from prognosa_models.analyses.fit.facts import FitFacts
+from prognosa_models.analyses.fit.imputed import imputation_tables
 from prognosa_models.document.blocks import Document
-from prognosa_models.messages import msg
+from prognosa_models.messages import InputError, msg
+from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.development import Development
 from prognosa_models.modelling.effects import comparisons, contrast, histogram, plotted_range, reported_values
 from prognosa_models.modelling.fitted import FittedModel, Intercept
-from prognosa_models.modelling.fitting import Fitting
+from prognosa_models.modelling.fitting import Fitting, fit_cohort
 from prognosa_models.modelling.kinds import DYNAMIC, EVERY_KIND
+from prognosa_models.modelling.pooled import Pooled
 from prognosa_models.options import Shown
-from prognosa_models.progress import Progress, part
+from prognosa_models.progress import Progress, part, silent
 from prognosa_models.stats.cox import CoxLikelihood
 from prognosa_models.stats.inference import Z_95, ChiSquare
 from prognosa_models.stats.proportional_hazards import proportional_hazards_tests
+from prognosa_models.stats.rubin import pooled_chi_squares
 
 
 class Fit(Analysis):
@@ -54,17 +60,34 @@ class Fit(Analysis):
         tables |= _curves(fitting, part(progress, 0.8, 0.85)) | choice_tables(development)
         if model.has_errors:
             tables["tests"] = _tests(fitting)
-        # The score test holds only at the maximum of the likelihood, and is moot once effects may vary.
-        if isinstance(cohort.likelihood, CoxLikelihood) and not (fitting.penalised or fitting.firth or fitting.varying):
+        if development.candidates.gaps:
+            tables |= imputation_tables(development)
+            with suppress(InputError):
+                if model.has_errors:
+                    complete = fit_cohort(cohort.complete_cases, part(progress, 0.85, 0.85))
+                    tables["complete_cases"] = effect_table(complete, part(progress, 0.85, 0.85), cohort)
+        if fitting.rival:
+            tables["competing_coefficients"] = _coefficients(fitting.rival.model)
+            tables["competing_hazard_ratios"] = effect_table(fitting.rival, part(progress, 0.85, 0.85))
+        # The score test holds only at the maximum of a true likelihood, and is moot once effects may vary.
+        plain = not (fitting.penalised or fitting.firth or fitting.varying or cohort.outcome.subdistribution)
+        if isinstance(cohort.likelihood, CoxLikelihood) and plain:
             tables["proportional_hazards"] = proportional_hazards(fitting, part(progress, 0.85, 1))
         return Result(FitFacts.of(development), tables)
 
 
 def proportional_hazards(fitting: Fitting, progress: Progress) -> Numbers:
     likelihood, blocks = fitting.cohort.likelihood, fitting.cohort.design.blocks
-    assert isinstance(likelihood, CoxLikelihood)
-    spans = [fitting.whitened.span(columns) for columns in (*(block.columns for block in blocks), slice(None))]
-    tests = proportional_hazards_tests(likelihood, fitting.whitened.z, fitting.solution, spans, progress)
+
+    def of(one: Fitting, stage: Progress) -> list[ChiSquare]:
+        assert isinstance(likelihood, CoxLikelihood)
+        spans = [one.whitened.span(columns) for columns in (*(block.columns for block in blocks), slice(None))]
+        return proportional_hazards_tests(likelihood, one.whitened.z, one.solution, spans, stage)
+
+    if isinstance(fitting, Pooled):
+        tests = [*map(pooled_chi_squares, zip(*(of(one, silent) for one in fitting.parts(progress)), strict=True))]
+    else:
+        tests = of(fitting, progress)
     return Numbers.of_rows([*zip([*(block.id for block in blocks), "global"], map(test_row, tests), strict=True)])
 
 
@@ -82,11 +105,15 @@ def _summary(development: Development, progress: Progress) -> Numbers:
         "effective_size": cohort.effective_size,
     }
     rows: dict[str, dict[str, float]] = {name: {"value": value} for name, value in values.items()}
-    found = {"log_likelihood": fitting.log_likelihood, "r2" if kind == "linear" else "nagelkerke_r2": fitting.r2}
+    gaps = development.candidates.gaps
+    found = {"imputed": float(gaps.incomplete.sum())} if gaps else {"log_likelihood": fitting.log_likelihood}
+    found["r2" if kind == "linear" else "nagelkerke_r2"] = r2 = fitting.r2
     if model.has_errors:
         wald = model.test(slice(None))
         found |= {"wald_chi2": wald.chi2, "wald_p": wald.p}
-    if not (fitting.penalised or fitting.firth or fitting.shrinkage != 1):
+    if model.outcome.subdistribution:
+        del found["nagelkerke_r2"]
+    elif not (fitting.penalised or fitting.firth or fitting.shrinkage != 1 or gaps):
         ratio = ChiSquare(2 * (fitting.log_likelihood - fitting.solution.null_log_likelihood), size)
         found |= {"lr_chi2": ratio.chi2, "lr_p": ratio.p, "aic": fitting.aic}
     if development.recipe.shrinkage:
@@ -94,27 +121,26 @@ def _summary(development: Development, progress: Progress) -> Numbers:
     if development.learnt and fitting.penalised:
         found["penalty"] = development.learnt.penalty
     if kind != "linear":
-        found |= {"events": cohort.events, "censored": n - cohort.events}
+        found |= cohort.endings
         c = fitting.concordance(progress)
         lower, upper = np.clip([c.value - Z_95 * c.se, c.value + Z_95 * c.se], 0, 1)
         rows["c"] = {"value": c.value, "se": c.se, "lower": lower, "upper": upper}
         rows["dxy"] = {"value": 2 * c.value - 1, "se": 2 * c.se, "lower": 2 * lower - 1, "upper": 2 * upper - 1}
     elif isinstance(model.baseline, Intercept) and not fitting.penalised:
         found |= {
-            "adjusted_r2": 1 - (1 - fitting.r2) * (n - 1) / (n - size - 1),
+            "adjusted_r2": 1 - (1 - r2) * (n - 1) / (n - size - 1),
             "residual_sd": model.baseline.residual_sd,
         }
     return Numbers.of_rows([*rows.items(), *((name, {"value": value}) for name, value in found.items())])
 
 
 def _coefficients(model: FittedModel) -> Numbers:
-    names, estimate, root = model.design.names, model.coefficients, model.covariance_root
+    names, found = model.design.names, model.coefficient_limits()
     if isinstance(model.baseline, Intercept):
-        names = ["intercept", *names]
-        estimate = np.append(model.baseline.value - model.centre @ estimate - model.offset_centre, estimate)
-        root = np.vstack([model.baseline.root - model.centre @ root, root])
-    found = model.limits(estimate, np.linalg.norm(root, axis=1))
-    return Numbers(found | {"z": estimate / found["se"]}, names)
+        contrasts = np.vstack([np.append(-model.centre, 1), np.eye(len(names), len(names) + 1)])
+        uncentred = replace(model.baseline, value=model.baseline.value - model.offset_centre)
+        names, found = ["intercept", *names], replace(model, baseline=uncentred).limits(contrasts)
+    return Numbers(found | {"z": found["estimate"] / found["se"]}, names)
 
 
 def _tests(fitting: Fitting) -> Numbers:
@@ -139,10 +165,10 @@ def _tests(fitting: Fitting) -> Numbers:
     return Numbers.of_rows(rows)
 
 
-def effect_table(fitting: Fitting, progress: Progress) -> Numbers:
+def effect_table(fitting: Fitting, progress: Progress, quartiles_of: Cohort | None = None) -> Numbers:
     """`term` and `partner` count from 1 along the model's terms."""
     design = fitting.model.design
-    compared = [each for at in range(len(design.terms)) for each in comparisons(fitting.cohort, at)]
+    compared = [each for at in range(len(design.terms)) for each in comparisons(quartiles_of or fitting.cohort, at)]
     contrasts = np.array([each.contrast(design) for each in compared])
     found, ids = fitting.effects(contrasts, progress), []
     for each in compared:

@@ -12,8 +12,9 @@ from prognosa_models.document.blocks import Block, Table
 from prognosa_models.document.figures import PALETTE, Axis, Band, Figure, Line, Mark, Panel
 from prognosa_models.document.plots import rule, shortened
 from prognosa_models.messages import Text, msg, plural
-from prognosa_models.modelling.development import Development, chosen_forms
+from prognosa_models.modelling.development import Development
 from prognosa_models.modelling.fitting import uncounted_parameters
+from prognosa_models.modelling.learning import chosen_forms
 
 
 def choice_tables(development: Development) -> dict[str, Numbers]:
@@ -28,6 +29,8 @@ def choice_tables(development: Development) -> dict[str, Numbers]:
             row = {str(count or "linear"): aic + constant for count, aic in zip(knots, aics, strict=True)}
             rows.append((design.terms[at].variable, {"term": at + 1, "chosen": knots[learnt.forms[at]], **row}))
         tables["forms"] = Numbers.of_rows(rows)
+    if learnt.shares is not None:
+        tables["kept"] = Numbers.of([block.id for block in design.blocks], share=learnt.shares)
     if learnt.removals:
         ids = ["full", *(design.blocks[removal.block].id for removal in learnt.removals[1:])]
         tables["elimination"] = Numbers.of(
@@ -50,6 +53,14 @@ def choice_tables(development: Development) -> dict[str, Numbers]:
 def removed(facts: FitFacts) -> list[Text]:
     kept = {block.id for block in facts.design.blocks}
     return [block.title for block in facts.candidates.blocks if block.id not in kept]
+
+
+def across_imputations(facts: FitFacts) -> Text:
+    if facts.recipe.method == "backward":
+        return msg(
+            "Selection was made in each imputation, and the model has the terms that at least half of them kept."
+        )
+    return msg("The penalty was chosen in each imputation, and the coefficients were averaged; λ is the median.")
 
 
 def choice_blocks(result: Result[FitFacts]) -> Iterator[Block]:
@@ -86,6 +97,14 @@ def choice_blocks(result: Result[FitFacts]) -> Iterator[Block]:
         )
         yield Table.of(
             "elimination", msg("Backward elimination"), (msg("Step"), msg("Removed"), "AIC"), steps, 2, [note]
+        )
+    if "kept" in tables:
+        shares = zip(
+            (block.title for block in design.blocks), map(f.percent, tables["kept"].columns["share"]), strict=True
+        )
+        title = msg("Selection in each imputation")
+        yield Table.of(
+            "kept", title, (msg("Predictor"), msg("Kept in")), shares, notes=[across_imputations(result.facts)]
         )
     if "cross_validation" in tables:
         yield from _penalty_figures(result)

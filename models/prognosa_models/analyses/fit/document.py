@@ -1,6 +1,6 @@
 """The fit as the user reads it: a few sentences, then effects, tests and details."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -8,10 +8,11 @@ from prognosa_models.analyses import effect_views as views
 from prognosa_models.analyses.base import Result
 from prognosa_models.analyses.fit.choices import choice_blocks
 from prognosa_models.analyses.fit.facts import FitFacts
-from prognosa_models.analyses.fit.reading import methods, reading
+from prognosa_models.analyses.fit.imputed import imputation_blocks
+from prognosa_models.analyses.fit.reading import BOTH_CAUSES, methods, reading
 from prognosa_models.document import formats as f
 from prognosa_models.document.axes import linear_axis
-from prognosa_models.document.blocks import Block, Document, Heading, Table
+from prognosa_models.document.blocks import Block, Document, Heading, Table, advice
 from prognosa_models.document.figures import Figure, Panel
 from prognosa_models.document.plots import ForestRow, effect_curve, forest, shortened, with_unit
 from prognosa_models.messages import Text, msg
@@ -25,6 +26,7 @@ def fit_document(result: Result[FitFacts]) -> Document:
         *reading(result),
         Heading(msg("Effects")),
         *_effects(result),
+        *(imputation_blocks(result, _labels(result)) if "imputed" in result.tables else ()),
         *[Heading(msg("What the data chose"))] * bool(choices),
         *choices,
         Heading(msg("Tests and fit")),
@@ -34,9 +36,7 @@ def fit_document(result: Result[FitFacts]) -> Document:
         Heading(msg("Details")),
         *_details(result),
     ]
-    return Document(
-        msg("{model} for {event}", model=views.MODEL_NAMES[outcome.kind], event=outcome.name), tuple(blocks)
-    )
+    return Document(msg("{model} for {event}", model=views.model_name(outcome), event=outcome.name), tuple(blocks))
 
 
 def compared(outcome: Outcome, design: Design, row: Mapping[str, float]) -> Text:
@@ -49,30 +49,49 @@ def compared(outcome: Outcome, design: Design, row: Mapping[str, float]) -> Text
     return msg("{names}", names=parts)
 
 
+def _labels(result: Result[FitFacts]) -> list[list[Text]]:
+    """Of each line of the table of effects."""
+    outcome, design = result.facts.outcome, result.facts.design
+    rows = result.tables[views.EFFECT_TABLES[outcome.kind]].rows()
+    return [
+        [
+            design.terms[int(row["term"]) - 1].title * (not at or row["term"] != rows[at - 1]["term"]),
+            compared(outcome, design, row),
+        ]
+        for at, row in enumerate(rows)
+    ]
+
+
+def effects_table(result: Result[FitFacts], id: str, title: Text, notes: Sequence[Text]) -> Table:
+    outcome, errors = result.facts.outcome, "tests" in result.tables
+    cells = (
+        [*label, views.effect_text(outcome, row), *[f.p_value(row["p"])] * errors]
+        for label, row in zip(_labels(result), result.tables[id].rows(), strict=True)
+    )
+    headings = (msg("Predictor"), msg("Comparison"), views.effect_heading(outcome, errors), *[msg("P value")] * errors)
+    return Table.of(id, title, headings, cells, 2, notes)
+
+
 def _effects(result: Result[FitFacts]) -> Iterator[Block]:
-    outcome, design, errors = result.facts.outcome, result.facts.design, "tests" in result.tables
-    id, heading = views.EFFECT_TABLES[outcome.kind], views.effect_heading(outcome, errors)
-    cells, lines, previous = [], [], None
+    outcome, design, lines = result.facts.outcome, result.facts.design, []
+    id, heading = views.EFFECT_TABLES[outcome.kind], views.effect_heading(outcome, "tests" in result.tables)
     for row in result.tables[id].rows():
-        term, detail = design.terms[int(row["term"]) - 1], compared(outcome, design, row)
-        cells.append(
-            [
-                term.title * (term is not previous),
-                detail,
-                views.effect_text(outcome, row),
-                *[f.p_value(row["p"])] * errors,
-            ]
-        )
-        label = msg("{name}: {detail}", name=shortened(term.title, 36), detail=detail)
+        name = shortened(design.terms[int(row["term"]) - 1].title, 36)
+        label = msg("{name}: {detail}", name=name, detail=compared(outcome, design, row))
         lines.append(ForestRow(label, row["estimate"], row["lower"], row["upper"]))
-        previous = term
     notes = [msg("Each effect is adjusted for the other predictors.")] * (len(design.terms) > 1)
     notes += [msg("A spline has no single effect: its quartiles are compared with its reference value.")] * any(
         t.knots for t in design.terms
     )
     title = msg("Effects on {event}", event=outcome.name)
-    headings = (msg("Predictor"), msg("Comparison"), heading, *[msg("P value")] * errors)
-    yield Table.of(id, title, headings, cells, 2, [*notes, *methods(result.facts)])
+    if result.facts.recipe.shrinkage:
+        notes.append(
+            msg("After shrinkage by {factor}.", factor=f.three(result.tables["summary"]["shrinkage"]["value"]))
+        )
+    yield effects_table(result, id, title, [*notes, *methods(result.facts)])
+    if outcome.cause_specific:
+        other = msg("Effects on the competing event, {event}", event=outcome.competitor)
+        yield effects_table(result, "competing_hazard_ratios", other, [BOTH_CAUSES])
     yield from _spline_curves(result)
     yield from _time_curves(result)
     yield Figure("forest", title, (forest(lines, heading, views.is_ratio(outcome)),))
@@ -153,7 +172,11 @@ def _tests(result: Result[FitFacts]) -> Iterator[Table]:
         )
     ] * bool(design.varying)
     if result.facts.recipe.method == "firth":
-        notes.append(msg("Under separation Wald tests are unreliable. Prefer the P values in the table of effects."))
+        notes += [
+            msg("Under separation Wald tests are unreliable."),
+            advice(msg("Prefer the P values in the table of effects.")),
+        ]
+    notes += [msg("The tests are pooled over the imputations (D1).")] * ("imputed" in result.tables)
     yield Table.of("tests", msg("Wald tests of each predictor"), headings, cells, notes=notes)
 
 
@@ -162,7 +185,9 @@ def _summary(result: Result[FitFacts]) -> Table:
     lines: dict[str, tuple[Text, f.Format]] = {
         "n": (msg("Rows used"), f.count),
         "dropped": (msg("Rows dropped for missing values"), f.count),
+        "imputed": (msg("Rows with an imputed value"), f.count),
         "events": (msg("Events"), f.count),
+        "competing": (msg("Competing events"), f.count),
         "censored": (msg("Censored") if kind == "cox" else msg("No event"), f.count),
         "candidate_parameters": (msg("Candidate parameters"), f.count),
         "parameters": (msg("Parameters"), f.count),
@@ -198,7 +223,14 @@ def _summary(result: Result[FitFacts]) -> Table:
             name, value = msg("F test"), value / summary["parameters"]["value"]
         rows.append((name, msg("{value} (P {p})", value=f.two(value), p=f.p_statement(p))))
     notes = [msg("These are apparent values, not corrected for overfitting.")]
-    notes += [msg("C is Harrell's, over all follow-up.")] * (kind == "cox")
+    if result.facts.outcome.subdistribution:
+        notes.append(msg("C is Wolbers', over all follow-up: a patient with the competing event outlasts every event."))
+    else:
+        notes += [msg("C is Harrell's, over all follow-up.")] * (kind == "cox")
+    notes += [msg("They are those of the event's own hazard. Validation judges the absolute risk.")] * (
+        result.facts.outcome.cause_specific
+    )
+    notes += [msg("C and R² are means over the imputations.")] * ("imputed" in result.tables)
     notes += [msg("Each pair is ranked at the time of its event.")] * bool(result.facts.design.varying)
     return Table.of("summary", msg("Model summary"), (msg("Measure"), msg("Value")), rows, notes=notes)
 
@@ -214,6 +246,7 @@ def proportional_hazards_table(result: Result[FitFacts]) -> Iterator[Table]:
     notes += [
         msg("These tests do not allow for weights or clusters, so they are approximate.")
     ] * result.facts.recipe.robust
+    notes += [msg("The tests are pooled over the imputations (D2).")] * ("imputed" in result.tables)
     yield Table.of(
         "proportional_hazards",
         msg("Tests of proportional hazards"),

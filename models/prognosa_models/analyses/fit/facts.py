@@ -3,9 +3,10 @@
 from typing import Any, Self
 
 from prognosa_models.modelling.design import Design
-from prognosa_models.modelling.development import Development, chosen_forms
+from prognosa_models.modelling.development import Development
 from prognosa_models.modelling.dynamic.design import LandmarkDesign
 from prognosa_models.modelling.dynamic.recipe import LandmarkRecipe, TimeDependentRecipe
+from prognosa_models.modelling.learning import chosen_forms
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.recipe import Recipe
 from prognosa_models.options import Options

@@ -5,14 +5,21 @@ from collections.abc import Iterator
 from prognosa_models.analyses.base import Numbers, Result
 from prognosa_models.analyses.fit.choices import removed
 from prognosa_models.analyses.fit.facts import FitFacts
+from prognosa_models.analyses.fit.imputed import imputation_reading
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Paragraph
 from prognosa_models.messages import Remedy, Text, msg, plural
 from prognosa_models.modelling.design import Design
+from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.recipe import METHODS, PENALISED, CoxRecipe, Recipe
 from prognosa_models.stats.inference import LEVEL
 
 FEW_EVENTS_PER_PARAMETER = 10
+MOST_LEFT_OUT = 0.05
+BOTH_CAUSES = msg(
+    "Absolute risks combine the models of both events, so a predictor can lower the risk by raising the hazard of "
+    "the competing event."
+)
 _HIGH_INFLATION = 20
 
 
@@ -47,6 +54,7 @@ def reading(result: Result[FitFacts]) -> Iterator[Block]:
             c=f.interval(summary["c"]["value"], summary["c"]["lower"], summary["c"]["upper"], f.three),
         )
     yield Paragraph(text)
+    yield from imputation_reading(result) if "imputed" in result.tables else ()
     yield from _choices(result)
 
     def flagged(table: str, column: str, below: float = -1, above: float = float("inf")) -> list[int]:
@@ -68,7 +76,7 @@ def reading(result: Result[FitFacts]) -> Iterator[Block]:
             rows=plural("{n} row", "{n} rows", dropped),
             share=f.percent(dropped / (n + dropped)),
         )
-        yield Paragraph(text, "warning" if dropped > 0.05 * (n + dropped) else "plain")
+        yield Paragraph(text, "warning" if dropped > MOST_LEFT_OUT * (n + dropped) else "plain")
     if size < FEW_EVENTS_PER_PARAMETER * candidates:
         ratio = size_ratio(facts.outcome.kind, size, candidates)
         yield Paragraph(
@@ -97,6 +105,8 @@ def remediable(recipe: Recipe, design: Design, tests: Numbers) -> tuple[str, ...
         recipe.method != "likelihood"
         or recipe.shrinkage
         or recipe.robust
+        or recipe.missing == "impute"
+        or (isinstance(recipe, CoxRecipe) and recipe.competing_values)
         or any(t.form == "auto" for t in recipe.terms)
     ):
         return ()
@@ -131,6 +141,13 @@ def _choices(result: Result[FitFacts]) -> Iterator[Paragraph]:
         yield Paragraph(text)
 
 
+def cause_specific_note(outcome: Outcome) -> Text:
+    return msg(
+        "HR is the hazard ratio among patients who have had neither the event nor the competing event, {competing}.",
+        competing=outcome.competitor,
+    )
+
+
 def methods(facts: FitFacts) -> Iterator[Text]:
     recipe = facts.recipe
     if recipe.method == "firth":
@@ -140,7 +157,14 @@ def methods(facts: FitFacts) -> Iterator[Text]:
         yield msg(
             "The columns of a spline or a categorical predictor are penalised together, so it stays or goes whole."
         )
-    if isinstance(recipe, CoxRecipe):
+    if facts.outcome.subdistribution:
+        yield msg(
+            "HR is the hazard ratio. The competing event is {competing}; above 1, the cumulative incidence is higher. "
+            "Standard errors are robust, and tied times follow Breslow's method.",
+            competing=facts.outcome.competitor,
+        )
+    elif isinstance(recipe, CoxRecipe):
+        yield from [cause_specific_note(facts.outcome)] * facts.outcome.cause_specific
         yield msg("Tied times by {method}'s method.", method=recipe.ties.capitalize())
     yield from roles_of(facts)
 

@@ -12,7 +12,6 @@ from prognosa_models.analyses.using.horizons import usual_horizon
 from prognosa_models.document import formats as f
 from prognosa_models.messages import InputError, Text, msg, plural
 from prognosa_models.modelling.prediction import check_model_horizon
-from prognosa_models.modelling.resampled import Repeater
 from prognosa_models.modelling.schemes import Rival
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
@@ -63,7 +62,7 @@ class ValidationSize(Calculator, ValidationOptions):
             if development.recipe.kind != kind:
                 raise InputError("This model predicts another kind of outcome.").about("risks", "model")
             check_model_horizon(development.model, self.horizon)
-            forecast = Rival(Repeater(development.candidates, development.fitting)).apparent(part(progress, 1, 1))
+            forecast = Rival(development.repeater).apparent(part(progress, 1, 1))
             return Spread.of_values(forecast.at(self.horizon).linear[0], development.cohort.follow_up.weight)
         if risks.a and risks.b:
             return Spread.beta(risks.a, risks.b, kind)

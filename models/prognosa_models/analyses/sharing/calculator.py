@@ -9,13 +9,21 @@ from pydantic import Field
 
 from prognosa_models.analyses.base import Context, Inputs, Result
 from prognosa_models.analyses.effect_views import prediction_name
-from prognosa_models.analyses.sharing.formula import Formula
-from prognosa_models.analyses.sharing.model_file import POPULATION, FileFacts, OfFile, built_from, predicted, summary_of
+from prognosa_models.analyses.sharing.model_file import (
+    POPULATION,
+    FileFacts,
+    OfFile,
+    allowing_for,
+    built_from,
+    predicted,
+    summary_of,
+)
 from prognosa_models.analyses.using.horizons import Horizons, settled_horizons
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Attachment, Document, Paragraph, Table
 from prognosa_models.document.plots import with_unit
 from prognosa_models.messages import Every, Language, Text, current_language, msg, speaking, tr
+from prognosa_models.modelling.formula import Formula
 from prognosa_models.modelling.model_file import ModelFile, parse_model
 from prognosa_models.modelling.profiles import Profile
 from prognosa_models.options import Written
@@ -109,7 +117,7 @@ def page(file: ModelFile, horizons: tuple[float, ...], language: Language) -> st
         words = {
             "answers": [str(prediction_name(file.outcome, time)) for time in horizons or [None]],
             "choose": tr("Choose…"),
-            "incomplete": tr("Fill in every value to see the prediction."),
+            "incomplete": tr("The prediction appears once every value is filled in and can be read."),
             "unreadable": tr("This is not a number."),
             "impossible": tr("The model gives no prediction for these values."),
             "extrapolated": tr("Extrapolated: a value lies outside what the model has seen."),
@@ -122,7 +130,9 @@ def page(file: ModelFile, horizons: tuple[float, ...], language: Language) -> st
             "population_label": str(POPULATION.label),
             "population": file.population,
             "clear": tr("Clear"),
-            "origin": " ".join([str(built_from(file)), *linear * (file.outcome.kind == "linear")]),
+            "origin": " ".join(
+                [str(built_from(file)), *map(str, allowing_for(file)), *linear * (file.outcome.kind == "linear")]
+            ),
             "caution": tr(
                 "An aid to judgement, for the intended population only. Nothing that you enter is stored or sent. "
                 "Made with Prognosa {version}.",

@@ -73,7 +73,8 @@ class SharedModel(OfFile):
         file = parse_model(result.facts.text)
         contents = msg(
             "The file holds the terms, the steps that prepare them, the coefficients with their covariance, the "
-            "baseline, and each variable's mean and range. It holds no patient rows and no identifiers."
+            "baseline at each event time, and the variables' means, ranges, levels and covariance. It holds no patient "
+            "rows and no identifiers."
         )
         save = Attachment(msg("Save the model file…"), SUFFIX, lambda: result.facts.text)
         return Document(
@@ -100,12 +101,19 @@ def built_from(file: ModelFile) -> Text:
     return msg("The model was built from {patients}, with {events}.", patients=patients, events=events)
 
 
+def allowing_for(file: ModelFile) -> list[Text]:
+    return [msg("Its risks allow for a competing event, {competing}.", competing=file.outcome.competitor)] * bool(
+        file.outcome.competing
+    )
+
+
 def card(file: ModelFile) -> Iterator[Paragraph]:
     if file.title:
         yield Paragraph(predicted(file))
     if file.population:
         yield Paragraph(msg("{name}: {detail}", name=POPULATION.label, detail=file.population))
     yield Paragraph(built_from(file))
+    yield from map(Paragraph, allowing_for(file))
     if isinstance(file.recipe, DynamicRecipe):
         first, last = file.recipe.grid()[0][[0, -1]]
         yield Paragraph(

@@ -11,6 +11,7 @@ from prognosa_models.analyses.using.horizons import Horizons, settled_horizons
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
 from prognosa_models.messages import Text, msg
+from prognosa_models.modelling.competing import Stretch, baselines
 from prognosa_models.modelling.design import Design
 from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
 from prognosa_models.modelling.outcome import Outcome
@@ -22,6 +23,10 @@ RULES = {
     "logistic": msg("Risk = 1 / (1 + exp(−LP))"),
     "linear": msg("Prediction = LP"),
 }
+_BOTH_CAUSES = msg(
+    "Risk by time t = Σ F × u / (u + v) × (1 − exp(−u − v)), summed over the listed times up to t, where "
+    "u = h0(time) × exp(LP), v = h2(time) × exp(LP2), and F = exp(−Σ (u + v)) over the earlier times"
+)
 
 
 class EquationFacts(Options):
@@ -55,7 +60,11 @@ class Equation(Analysis):
         tables = {
             "equation": Numbers.of(["constant", *model.design.names], coefficient=[constant, *model.coefficients])
         }
-        if isinstance(baseline, Baseline):
+        if model.rival:
+            other = [-(model.centre @ model.rival.coefficients) - model.offset_centre, *model.rival.coefficients]
+            tables["equation"] = Numbers.of(tables["equation"].ids, **tables["equation"].columns, competing=other)
+            tables["baseline_hazard"] = _both_hazards(model, max(horizons))
+        elif isinstance(baseline, Baseline):
             tables |= _baseline_tables(model, baseline, horizons)
         strata = tuple(f.at_level(model.strata.title, level) for level in model.strata.levels) if model.strata else ()
         facts = EquationFacts(
@@ -71,7 +80,11 @@ class Equation(Analysis):
         if design.varying:
             rule = msg("Risk by time t = 1 − exp(−Σ h0(time) × exp(LP)), summed over the listed times up to t")
         lines = linear_predictor(coefficients[0], design.names, coefficients[1:])
-        lines += [f"    + [{facts.offset}]"] * bool(facts.offset)
+        lines += (offset := [f"    + [{facts.offset}]"] * bool(facts.offset))
+        if outcome.cause_specific:
+            rule, other = _BOTH_CAUSES, result.tables["equation"].columns["competing"]
+            first, *rest = linear_predictor(other[0], design.names, other[1:])
+            lines += [first.replace("LP", "LP2", 1), *rest, *offset]
         text = msg(
             "A name in square brackets is the patient's value. [name=level] is 1 for that level and otherwise 0, and * "
             "multiplies two such values."
@@ -88,8 +101,12 @@ class Equation(Analysis):
         notes += [msg("A group includes its upper cut-point.")] * any(term.cuts for term in design.terms)
         blocks += _baseline_blocks(result)
         names: list[Text] = [msg("Constant"), *design.names]
-        rows = zip(names, map(_exact, coefficients), strict=True)
-        blocks.append(Table.of("equation", msg("Coefficients"), (msg("Column"), msg("Coefficient")), rows, notes=notes))
+        rows = (
+            (name, *map(_exact, row.values()))
+            for name, row in zip(names, result.tables["equation"].rows(), strict=True)
+        )
+        headings = (msg("Column"), msg("Coefficient"), *[msg("Competing event")] * outcome.cause_specific)
+        blocks.append(Table.of("equation", msg("Coefficients"), headings, rows, notes=notes))
         return Document(msg("Equation of the model for {event}", event=outcome.name), tuple(blocks))
 
 
@@ -110,6 +127,16 @@ def _baseline_tables(model: FittedModel, baseline: Baseline, horizons: Sequence[
     return {"baseline_hazard": Numbers.of(stratum=baseline.stratum[steps] + 1, time=times, hazard=hazard)}
 
 
+def _both_hazards(model: FittedModel, horizon: float) -> Numbers:
+    both, parts = baselines(model), []
+    for stratum in range(len(both[0].longest)):
+        slots = Stretch.of(both, stratum, -np.inf, horizon).slots
+        time = np.maximum(*(each.time[own[1:]] for each, own in zip(both, slots, strict=True)))
+        steps = (np.diff(each.cumulative_hazard[own]) for each, own in zip(both, slots, strict=True))
+        parts.append([np.full(len(time), stratum + 1), time, *steps])
+    return Numbers(dict(zip(("stratum", "time", "hazard", "competing"), np.hstack(parts), strict=True)))
+
+
 def _baseline_blocks(result: Result[EquationFacts]) -> Iterator[Block]:
     facts = result.facts
     names: list[Text] = [msg("Strata")] * bool(facts.strata)
@@ -120,6 +147,7 @@ def _baseline_blocks(result: Result[EquationFacts]) -> Iterator[Block]:
             for horizon, value in zip(facts.horizons, row.values(), strict=True)
         )
         note = msg("S0 is the chance of being free of the event when LP is 0.")
+        note = msg("S0 is 1 less the cumulative incidence when LP is 0.") if facts.outcome.competing else note
         yield Table.of(
             "baseline_survival", msg("Baseline survival"), (*names, "t", "S0(t)"), rows, 1 + len(names), [note]
         )
@@ -129,11 +157,11 @@ def _baseline_blocks(result: Result[EquationFacts]) -> Iterator[Block]:
             row = steps.at(position)
             return [
                 *facts.strata[int(row["stratum"]) - 1 : int(row["stratum"])],
-                _exact(row["time"]),
-                _exact(row["hazard"]),
+                *(_exact(value) for name, value in row.items() if name != "stratum"),
             ]
 
         headings: tuple[Text, ...] = (*names, msg("{name} ({unit})", name="time", unit=facts.outcome.unit), "h0(time)")
+        headings += ("h2(time)",) * facts.outcome.cause_specific
         yield Table("baseline_hazard", msg("Baseline hazard"), headings, len(steps), cells, 1 + len(names))
 
 

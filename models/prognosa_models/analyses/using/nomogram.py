@@ -39,6 +39,10 @@ class Nomogram(Analysis):
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
         fitting = inputs.development(self.model, progress).fitting
         model = fitting.model
+        if model.outcome.cause_specific:
+            raise InputError(
+                "A cause-specific risk rests on two equations, which one nomogram cannot show. Use Fine-Gray."
+            ).about("model")
         if model.design.varying or model.offset:
             raise InputError(
                 "A nomogram cannot show an offset, or effects that change over time. Use the equation, or predict for "

@@ -1,5 +1,6 @@
 """One patient's prediction."""
 
+from collections.abc import Collection
 from typing import Literal
 
 import numpy as np
@@ -7,7 +8,7 @@ from pydantic import Field
 
 from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
 from prognosa_models.analyses.effect_views import prediction_name
-from prognosa_models.analyses.using.common import PredictingModel
+from prognosa_models.analyses.using.common import IfMissing, PredictingModel
 from prognosa_models.analyses.using.predict import Horizon
 from prognosa_models.data.dataset import Column, Dataset, number_text
 from prognosa_models.data.spelling import parse_number
@@ -17,12 +18,15 @@ from prognosa_models.document.blocks import Block, Document, Paragraph, Table
 from prognosa_models.document.figures import Band, Figure, Line, Panel, Points
 from prognosa_models.document.plots import with_unit
 from prognosa_models.messages import InputError, Text, msg
-from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
+from prognosa_models.modelling.fitted import Baseline, Intercept
+from prognosa_models.modelling.formula import Formula
 from prognosa_models.modelling.outcome import Outcome
+from prognosa_models.modelling.portable import Portable
 from prognosa_models.modelling.prediction import predict, read_patients
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.options import Options
-from prognosa_models.progress import Progress, part
+from prognosa_models.progress import Progress, part, silent
+from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.inference import critical_value
 
 _MOST_STEPS = 150
@@ -35,10 +39,24 @@ class PatientFacts(Options):
     extrapolated: tuple[str, ...]
 
 
-def questions(model: FittedModel) -> list[FixedTerm]:
-    """What must be known of a patient."""
+def questions(portable: Portable, given: Collection[str]) -> list[FixedTerm]:
+    """What must be known of a patient: the values as they are measured, unless every derived one is `given`."""
+    model = portable.fixed[1]
     offset = [FixedTerm(variable=model.offset, title=model.offset, unit="", form="linear")] if model.offset else []
-    return [*model.terms, *filter(None, [model.strata]), *offset]
+    own = {term.variable: term for term in (*model.terms, *filter(None, [model.strata]), *offset)}
+    measured = [
+        own.get(each.name)
+        or FixedTerm(
+            variable=each.name,
+            title=each.title,
+            unit=each.unit,
+            form="categorical" if levels else "linear",
+            levels=levels,
+            observed=each.observed or (0, 0),
+        )
+        for each, levels in Formula(portable).asked
+    ]
+    return [*own.values()] if own.keys() - {term.variable for term in measured} <= {*given} else measured
 
 
 class Patient(Analysis):
@@ -51,19 +69,23 @@ class Patient(Analysis):
     kind: Literal["patient"] = "patient"
     model: PredictingModel
     horizon: Horizon = None
+    if_missing: IfMissing = "complete"
     values: dict[str, str] = Field(default_factory=dict)
 
     def _row(self, asked: list[FixedTerm]) -> Dataset:
-        if lacking := [term.title for term in asked if not self.values.get(term.variable, "").strip()]:
+        lacking = [term.title for term in asked if not self.values.get(term.variable, "").strip()]
+        if lacking and (self.if_missing == "complete" or len(lacking) == len(asked)):
             raise InputError("Still to fill in: {name}", name=lacking).about("values")
         columns = {}
         for term in asked:
-            text = self.values[term.variable].strip()
-            number = parse_number(text)
-            if term.form == "categorical":
+            text = self.values.get(term.variable, "").strip()
+            number = parse_number(text) if text else np.nan
+            if not text and term.form == "categorical":
+                columns[term.variable] = Column(term.variable, "categorical", np.full(1, -1, np.int32), term.levels)
+            elif term.form == "categorical":
                 level = text if text in term.levels or not np.isfinite(number) else number_text(number)
                 columns[term.variable] = Column(term.variable, "categorical", np.zeros(1, np.int32), (level,))
-            elif np.isfinite(number):
+            elif np.isfinite(number) or not text:
                 columns[term.variable] = Column(term.variable, "continuous", np.array([number]))
             else:
                 raise InputError(
@@ -72,12 +94,23 @@ class Patient(Analysis):
         return Dataset(columns, 1)
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[PatientFacts]:
-        _, model = inputs.portable(self.model, part(progress, 0, 0.8)).fixed
-        baseline, asked = model.baseline, questions(model)
-        scored = read_patients(model, self._row(asked))
-        row = dict(
-            zip(("estimate", "lower", "upper"), predict(model, scored.patients, self.horizon)[:, 0], strict=True)
-        )
+        portable = inputs.portable(self.model, part(progress, 0, 0.8))
+        (_, model), asked = portable.fixed, questions(portable, self.values)
+        baseline, data = model.baseline, portable.prepared(self._row(asked), (), part(progress, 0.8, 0.8))
+        scored = read_patients(model, data, missing=self.if_missing)
+        entered = [(term, self.values.get(term.variable, "").strip()) for term in asked]
+        derived = [(term, data[term.variable].cell_text(0)) for term in model.terms if term not in asked]
+        if not scored.complete[0] or (scored.filled[0] and all(text for _, text in entered)):
+            if lacking := [term.title for term, text in entered if not text]:
+                raise InputError("Still to fill in: {name}", name=lacking).about("values")
+            raise InputError("The model gives no prediction for these values.").about("values")
+
+        def predicted(time: float | None, stage: Progress = silent) -> Floats:
+            found = predict(model, scored.patients, time, stage)
+            found[1:, scored.filled] = np.nan
+            return found
+
+        row = dict(zip(("estimate", "lower", "upper"), predicted(self.horizon)[:, 0], strict=True))
         if np.isnan(row["estimate"]):
             raise InputError("Nobody in this patient's stratum was followed up to the horizon.").about("horizon")
         tables = {}
@@ -89,12 +122,13 @@ class Patient(Analysis):
             steps = baseline.time[(baseline.stratum == stratum) & np.isfinite(baseline.time)]
             marked = [baseline.longest[stratum], self.horizon or 0]
             times = np.union1d(steps[:: 1 + len(steps) // _MOST_STEPS], marked)
-            risks = np.hstack([predict(model, scored.patients, time, part(progress, 0.9, 0.9)) for time in times])
-            tables["survival"] = Numbers.of(time=times, estimate=1 - risks[0], lower=1 - risks[2], upper=1 - risks[1])
+            risks = np.hstack([predicted(time, part(progress, 0.9, 0.9)) for time in times])
+            id, curve = ("incidence", risks) if model.outcome.competing else ("survival", 1 - risks[[0, 2, 1]])
+            tables[id] = Numbers.of(time=times, estimate=curve[0], lower=curve[1], upper=curve[2])
         facts = PatientFacts(
             outcome=model.outcome,
             horizon=self.horizon,
-            values=tuple((term, self.values[term.variable].strip()) for term in asked),
+            values=(*entered, *derived),
             extrapolated=tuple(title for title, flags in scored.outside.items() if flags[0]),
         )
         return Result(facts, {"prediction": Numbers.of_rows([("patient", row)]), **tables})
@@ -109,6 +143,13 @@ class Patient(Analysis):
                 "{estimate} (95% CI {limits})", estimate=answer, limits=f.limits(row["lower"], row["upper"], style)
             )
         blocks: list[Block] = [Paragraph(answer, "answer")]
+        if lacking := [term.title for term, value in facts.values if not value]:
+            text = msg(
+                "Not known, and estimated from the other predictors: {names}. The prediction could change much once it "
+                "is known, so it has no limits.",
+                names=lacking,
+            )
+            blocks.append(Paragraph(text, "warning"))
         if np.isfinite(row.get("patient_lower", np.nan)):
             own = f.limits(row["patient_lower"], row["patient_upper"], style)
             blocks.append(
@@ -127,23 +168,33 @@ class Patient(Analysis):
                     high=term.observed[1],
                 )
                 blocks.append(Paragraph(text, "warning"))
-        if "survival" in result.tables:
-            blocks.append(_survival_figure(result))
-        entered = ((with_unit(term.title, term.unit), value) for term, value in facts.values)
+        blocks += [_curve_figure(result, id) for id in ("survival", "incidence") if id in result.tables]
+        entered = ((with_unit(term.title, term.unit), value or msg("Not known")) for term, value in facts.values)
         blocks.append(Table.of("values", msg("The patient's values"), (msg("Predictor"), msg("Value")), entered))
         return Document(prediction_name(facts.outcome, facts.horizon), tuple(blocks))
 
 
-def _survival_figure(result: Result[PatientFacts]) -> Figure:
-    facts, curve = result.facts, result.tables["survival"].columns
-    time = np.append(0, np.repeat(curve["time"], 2))
-    estimate, lower, upper = (np.repeat(np.append(1, curve[name]), 2)[:-1] for name in ("estimate", "lower", "upper"))
-    x = linear_axis(0, time[-1], with_unit(str(msg("Time")), facts.outcome.unit), margin=0.01)
-    chance = 1 - result.tables["prediction"].at(0)["estimate"]
-    marked = Points(facts.horizon or 0, chance, 1, "diamond", 6)
-    marks = (Band(time, lower, upper), Line(time, estimate), marked)
-    title = msg("Chance of staying free of {event}", event=facts.outcome.name)
-    note = msg(
-        "The diamond marks the horizon, where this chance is {chance}: 100% less the risk.", chance=f.percent(chance)
+def _curve_figure(result: Result[PatientFacts], id: str) -> Figure:
+    facts, curve, rising = result.facts, result.tables[id].columns, id == "incidence"
+    time, risk = np.append(0, np.repeat(curve["time"], 2)), result.tables["prediction"].at(0)["estimate"]
+    estimate, lower, upper = (
+        np.repeat(np.append(not rising, curve[name]), 2)[:-1] for name in ("estimate", "lower", "upper")
     )
-    return Figure("survival", title, (Panel(x, share_axis(0, 1, msg("Free of the event")), marks, 60),), notes=(note,))
+    x = linear_axis(0, time[-1], with_unit(str(msg("Time")), facts.outcome.unit), margin=0.01)
+    marked = Points(facts.horizon or 0, risk if rising else 1 - risk, 1, "diamond", 6)
+    if rising:
+        title = msg("Cumulative incidence of {event}", event=facts.outcome.name)
+        note = msg(
+            "The diamond marks the horizon. The competing event is {competing}.", competing=facts.outcome.competitor
+        )
+        y = share_axis(0, min(1.1 * np.nanmax([estimate, upper]), 1) or 1, msg("Risk"))
+    else:
+        title = msg("Chance of staying free of {event}", event=facts.outcome.name)
+        note = msg(
+            "The diamond marks the horizon, where this chance is {chance}: 100% less the risk.",
+            chance=f.percent(1 - risk),
+        )
+        y = share_axis(0, 1, msg("Free of the event"))
+    return Figure(
+        id, title, (Panel(x, y, (Band(time, lower, upper), Line(time, estimate), marked), 60),), notes=(note,)
+    )

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from prognosa_models.analyses.base import Analysis, Context, Inputs, Numbers, Result
 from prognosa_models.analyses.effect_views import prediction_name
-from prognosa_models.analyses.using.common import PredictingModel
+from prognosa_models.analyses.using.common import IfMissing, PredictingModel, filled_note
+from prognosa_models.data.matching import Match
 from prognosa_models.document import formats as f
 from prognosa_models.document.axes import linear_axis, share_axis
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
@@ -49,6 +50,13 @@ class Predict(Analysis):
         str | None,
         Shown(msg("Identifier"), msg("A column to show beside each prediction."), picks="column", of="data"),
     ] = None
+    if_missing: IfMissing = "complete"
+    predictors: Annotated[
+        tuple[Match, ...],
+        Shown(
+            msg("Predictors"), msg("Where these data have other names, units or levels."), advanced=True, layout="own"
+        ),
+    ] = ()
 
     @classmethod
     def proposal(cls, context: Context) -> dict[str, Any]:
@@ -66,9 +74,8 @@ class Predict(Analysis):
         _, model = inputs.portable(self.model, part(progress, 0, 0.7)).fixed
         check_model_horizon(model, self.horizon)
         with concerning("data"):
-            scored = read_patients(
-                model, inputs.dataset_for(self.model, self.data, part(progress, 0.7, 0.8)), part(progress, 0.8, 1)
-            )
+            data = inputs.dataset_for(self.model, self.data, part(progress, 0.7, 0.8), self.predictors)
+            scored = read_patients(model, data, part(progress, 0.8, 1), self.if_missing)
             if not scored.complete.any():
                 raise InputError("No row of these data has all the model's predictors.")
         return scored
@@ -80,12 +87,14 @@ class Predict(Analysis):
             model.outcome,
             predict(model, scored.patients, self.horizon, part(progress, 0.5, 0.9)),
         )
+        predicted[1:, scored.filled] = np.nan
         outside = np.logical_or.reduce([np.zeros(predicted.shape[1], bool), *scored.outside.values()])
-        values = np.full((5, len(scored.complete)), np.nan)
+        values = np.full((6, len(scored.complete)), np.nan)
         values[:, scored.complete] = (
             *predicted,
             scored.patients.linear_predictor(model, self.horizon or 0),
             outside,
+            scored.filled,
         )
         names = (
             "prediction" if outcome.kind == "linear" else "risk",
@@ -93,6 +102,7 @@ class Predict(Analysis):
             "upper",
             "linear_predictor",
             "extrapolated",
+            *["estimated"] * bool(scored.filled.any()),
         )
         labels = None
         if self.identifier:
@@ -106,12 +116,13 @@ class Predict(Analysis):
             "incomplete": int((~scored.complete).sum()),
             "past_follow_up": predicted.shape[1] - len(known),
             "extrapolated": int(outside.sum()),
+            "estimated": int(scored.filled.sum()),
             **dict(zip(("lower_quartile", "median", "upper_quartile"), quartiles, strict=True)),
         }
         top = known.max(initial=0.01)
         counts, edges = np.histogram(known, 25, None if outcome.kind == "linear" else (0, 1 if top > 0.5 else top))
         tables = {
-            "predictions": Numbers(dict(zip(names, values, strict=True)), labels=labels),
+            "predictions": Numbers(dict(zip(names, values, strict=False)), labels=labels),
             "summary": Numbers.of_values(summary),
             "histogram": Numbers.of(left=edges[:-1], right=edges[1:], count=counts),
         }
@@ -137,7 +148,9 @@ class Predict(Analysis):
             low=style(summary["lower_quartile"]),
             high=style(summary["upper_quartile"]),
         )
+        estimated = int(summary.get("estimated", 0))
         warnings = {
+            "estimated": filled_note("expected", estimated),
             "incomplete": msg(
                 "Nothing is predicted for {patients} with a missing predictor.", patients=patients("incomplete")
             ),
@@ -154,13 +167,16 @@ class Predict(Analysis):
         }
         blocks: list[Block] = [
             Paragraph(text),
-            *(Paragraph(w, "warning") for row, w in warnings.items() if summary[row]),
+            *(Paragraph(w, "warning") for row, w in warnings.items() if summary.get(row)),
         ]
         x = (linear_axis if linear else share_axis)(spread["left"][0], spread["right"][-1], title, margin=0)
         panel = Panel(
             x, linear_axis(0, spread["count"].max() * 1.05, msg("Patients"), margin=0), (bars(spread, 0),), 50
         )
         blocks.append(Figure("risks", msg("Distribution of the predictions"), (panel,)))
+
+        marks = {"extrapolated": msg("Extrapolated"), "estimated": msg("Predictor estimated")}
+        noted = bool(facts.extrapolated or estimated)
 
         def cells(position: int) -> list[Text]:
             row = predictions.at(position)
@@ -170,18 +186,23 @@ class Predict(Analysis):
                 style(row["prediction" if linear else "risk"]),
                 *[f.limits(row["lower"], row["upper"], style)] * limits,
                 *[f.three(row["linear_predictor"])] * (not linear),
-                *([msg("Extrapolated") if row["extrapolated"] == 1 else ""] * bool(facts.extrapolated)),
+                *[msg("{names}", names=[text for flag, text in marks.items() if row.get(flag) == 1])] * noted,
             ]
 
         names: list[Text] = [msg("Row"), *([facts.identifier] if facts.identifier else [])]
         headings = [*names, msg("Prediction") if linear else msg("Risk"), *[msg("95% CI")] * limits]
-        headings += [*[msg("Linear predictor")] * (not linear), *[msg("Note")] * bool(facts.extrapolated)]
+        headings += [*[msg("Linear predictor")] * (not linear), *[msg("Note")] * noted]
         about = {
             "cox": msg("The linear predictor is 0 at the mean of the development data."),
             "logistic": msg("The linear predictor is the log odds."),
             "linear": msg("Limits are for the mean of such patients. One patient's own value varies far more."),
         }
-        notes = (about[facts.outcome.kind], msg("Rows are numbered as in the data grid."))
+        notes = (
+            about[facts.outcome.kind],
+            *[msg("It is that of the event's own hazard. The risk also depends on the competing event's.")]
+            * facts.outcome.cause_specific,
+            msg("Rows are numbered as in the data grid."),
+        )
 
         def numbers(position: int) -> list[Text]:
             values = ("" if np.isnan(value) else f"{value:.10g}" for value in predictions.at(position).values())

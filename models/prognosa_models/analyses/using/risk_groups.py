@@ -1,13 +1,13 @@
-"""Kaplan-Meier curves of patients grouped by their predicted risk."""
+"""The observed curves of patients grouped by their predicted risk."""
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
+from prognosa_models.analyses.base import Analysis, Context, Inputs, Numbers, Result
 from prognosa_models.analyses.cohort.kaplan_meier import KaplanMeier
 from prognosa_models.analyses.cohort.selection import group_id
 from prognosa_models.analyses.cohort.survival_document import SurvivalFacts, survival_document
@@ -68,11 +68,15 @@ class RiskGroups(Analysis):
         Shown(msg("Risks, in %"), msg("From the lowest to the highest, such as 20, 50."), when=("by", ("risks",))),
     ] = ()
 
+    @classmethod
+    def proposal(cls, context: Context) -> dict[str, Any]:
+        return super().proposal(context) | ({"by": "risks"} if context.recipe and context.recipe.file else {})
+
     def _grouped(self, inputs: Inputs, progress: Progress) -> tuple[KaplanMeier, Dataset, Floats]:
         """The curves to draw, the data with each patient's group, and each patient's risk."""
         recipe, model = inputs.portable(self.model, part(progress, 0, 0.5)).fixed
         check_model_horizon(model, self.horizon)
-        if recipe.robust:
+        if recipe.sampled:
             raise InputError("These curves and their test cannot allow for weights or clusters.").about("model")
         with concerning("data"):
             data = inputs.dataset_for(self.model, self.data, part(progress, 0.5, 0.6))
@@ -81,6 +85,8 @@ class RiskGroups(Analysis):
                 data[name].require_decided()
         risk[scored.complete] = predict(model, scored.patients, self.horizon, part(progress, 0.6, 0.8))[0]
         cuts = self.percentages
+        if self.by == "quantiles" and recipe.file:
+            raise InputError("A model file has no patients to take quantiles of. Cut at given risks.").about("by")
         if self.by == "quantiles":
             with concerning("by"):
                 cohort = inputs.development(self.model, part(progress, 0.8, 0.8)).cohort
@@ -159,7 +165,7 @@ class RiskGroups(Analysis):
         ]
         if facts.apparent:
             text = msg(
-                "The model was fitted to these patients, so the groups separate too well and the log-rank P value is "
+                "The model was fitted to these patients, so the groups separate too well and the P value is "
                 "too small. This is a description, not a validation."
             )
             blocks.append(Paragraph(text, "warning"))
@@ -168,10 +174,11 @@ class RiskGroups(Analysis):
             for block in curves
             if isinstance(block, Figure) or (isinstance(block, Paragraph) and block.tone == "warning")
         ]
-        blocks.append(
-            Table.of("risk_groups", risk, headings, rows, notes=[msg("Observed risks are Kaplan-Meier estimates.")])
+        note = (
+            facts.curves.method if facts.curves.outcome.competing else msg("Observed risks are Kaplan-Meier estimates.")
         )
+        blocks.append(Table.of("risk_groups", risk, headings, rows, notes=[note]))
         return Document(
             RiskGroups.title,
-            (*blocks, *(block for block in curves if isinstance(block, Table) and block.id == "medians")),
+            (*blocks, *(block for block in curves if isinstance(block, Table) and block.id in ("medians", "endings"))),
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from prognosa_models.analyses.base import Numbers, Result
 from prognosa_models.analyses.planning.validation import precision_verdict
+from prognosa_models.analyses.using.common import filled_note
 from prognosa_models.analyses.validation import document
 from prognosa_models.analyses.validation.case_mix import (
     Mix,
@@ -29,8 +30,9 @@ from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.dynamic.repeating import Landmarked
 from prognosa_models.modelling.fitted import FittedModel, Intercept
 from prognosa_models.modelling.forecast import Forecast, forecast_of
+from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.modelling.portable import Portable
-from prognosa_models.modelling.prediction import Patients, read_patients
+from prognosa_models.modelling.prediction import DRAWS, Missing, Patients, read_patients
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Flags, Floats
 from prognosa_models.stats.measures.sample import Observed, Sample
@@ -56,13 +58,15 @@ class Applied:
     linear: Linear | None = None
     mixes: Sequence[Mix] = ()
     counts: dict[str, float] = field(default_factory=dict)
+    missing: Missing = "complete"
 
     @property
     def observed(self) -> Observed:
         return self.cohort.observed
 
     def setting(self, options: Validation) -> Setting:
-        return options.setting(self.cohort, self.data, self.observed, *self.models)
+        setting = options.setting(self.cohort, self.data, self.observed, *self.models)
+        return replace(setting, facts=setting.facts.changed(filled=self.counts.get("filled", 0), missing=self.missing))
 
 
 def having(cohort: Cohort, complete: Flags) -> Cohort:
@@ -72,12 +76,29 @@ def having(cohort: Cohort, complete: Flags) -> Cohort:
     return cohort.take(complete[cohort.rows])
 
 
+def _as_observed(model: Outcome, new: Outcome, cohort: Cohort) -> Outcome:
+    """In the model's words. Without the competing event, the observed risk would be a Kaplan-Meier one."""
+    if model.competing and cohort.follow_up.competing is None:
+        raise InputError(
+            "The model allows for a competing event, {competing}. Mark it in the new data too: taken as censored, it "
+            "would make the observed risk too high.",
+            competing=model.competitor,
+        ).about("competing_values")
+    return model.changed(competing=model.competing or new.competing)
+
+
 def apply_model(
-    portable: Portable, outcomes: Cohort, data: Dataset, predictors: Dataset, progress: Progress
+    portable: Portable,
+    outcomes: Cohort,
+    data: Dataset,
+    predictors: Dataset,
+    progress: Progress,
+    missing: Missing = "complete",
+    draws: tuple[int, int] = DRAWS,
 ) -> Applied:
     """`predictors` has the rows of `data` under the model's names."""
     (_, model), old = portable.fixed, portable.origin
-    scored = read_patients(model, predictors, part(progress, 0, 0.7))
+    scored = read_patients(model, predictors, part(progress, 0, 0.7), missing, draws)
     cohort = having(outcomes, scored.complete)
     at, everyone = (np.cumsum(scored.complete) - 1)[cohort.rows], scored.patients
     patients = Patients(everyone.x[at], everyone.offset[at], everyone.stratum[at])
@@ -85,7 +106,7 @@ def apply_model(
     for term in model.terms:
         progress(0.8)
         mixes += mix_of(old[term.variable], predictors[term.variable], cohort.rows)
-    outcome, linear = model.outcome, None
+    outcome, linear = _as_observed(model.outcome, cohort.outcome, cohort), None
     level = None if outcome.kind == "linear" else outcome.event_value
     mixes.append(
         Mix.of(
@@ -95,7 +116,7 @@ def apply_model(
     if old.follow_up:
         trait = Trait(title="", follow_up=True)
         mixes.append(Mix.of("follow_up", trait, old.follow_up, cohort.follow_up.time))
-    if not (model.strata or model.offset or model.design.varying):
+    if not (model.strata or model.offset or model.design.varying or model.rival):
         intercept = model.baseline.value if isinstance(model.baseline, Intercept) else 0
         constant = float(intercept - model.centre @ model.coefficients)
         linear = Linear(model.design.names, patients.x + model.centre, model.coefficients, constant)
@@ -104,13 +125,13 @@ def apply_model(
     follow_up = replace(cohort.follow_up, stratum=np.unique(patients.stratum, return_inverse=True)[1])
     cohort = replace(cohort, follow_up=follow_up, offset=patients.offset)
     forecast = forecast_of(model, patients, part(progress, 1, 1))
-    return Applied(
-        replace(cohort, outcome=outcome), data, forecast, [model], linear, mixes, {"extrapolated": int(outside.sum())}
-    )
+    counts = {"extrapolated": float(outside.sum()), "filled": float(scored.filled[at].sum())}
+    return Applied(replace(cohort, outcome=outcome), data, forecast, [model], linear, mixes, counts, missing)
 
 
-def apply_dynamic(portable: Portable, cohort: Landmarked, patients: Dataset) -> Applied:
+def apply_dynamic(portable: Portable, cohort: Landmarked, patients: Dataset, new: Outcome | None = None) -> Applied:
     """The case mix is that of the rows at the landmarks."""
+    cohort = replace(cohort, outcome=_as_observed(cohort.outcome, new or cohort.outcome, cohort))
     (_, model), old, rows = portable.dynamic, portable.origin, np.arange(len(cohort))
     mixes = [mix for each in old.at_landmarks for mix in mix_of(each, cohort.predictors[each.name], rows)]
     trait = Trait(title=cohort.outcome.event, level=cohort.outcome.event_value)
@@ -167,6 +188,7 @@ def applied_blocks(facts: AppliedFacts, tables: Tables, where: Text, between: Se
         *document.horizon_note(facts),
         *reading(facts, tables, where),
         *between,
+        *[Paragraph(filled_note(facts.missing, facts.filled))] * bool(facts.filled),
         *(Paragraph(text, "muted") for row, text in notes.items() if counts.get(row)),
         *document.performance_tables(facts, tables, msg("Performance")),
         *document.curve_blocks(facts, tables),

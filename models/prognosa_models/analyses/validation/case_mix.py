@@ -28,7 +28,7 @@ class Trait(Options):
     def name(self) -> Text:
         if self.follow_up:
             return with_unit(str(msg("Follow-up time")), self.unit)
-        return with_unit(self.title, self.unit) if self.level is None else f"{self.title} = {self.level}"
+        return with_unit(self.title, self.unit) if self.level is None else f.at_level(self.title, self.level)
 
 
 @dataclass(frozen=True)

@@ -230,6 +230,7 @@ class Validation(Analysis):
             groups=tuple(groups),
             small_groups=tuple(level for level in levels if level not in groups),
             offset=bool(observed.offset.any()),
+            filled=int(cohort.gaps.incomplete.sum()) if cohort.gaps else 0,
             ungrouped=int((group < 0).sum()) if self.by else 0,
         )
         if isinstance(cohort, Landmarked):
@@ -241,7 +242,12 @@ class Validation(Analysis):
         times, starts = np.unique(cohort.landmark, return_index=True)
         parts = np.split(np.arange(len(cohort)), starts[1:])
         each = {
-            time: (rows, replace(setting.observed.take(rows), cluster=None, robust=False).until(cohort.window))
+            time: (
+                rows,
+                replace(setting.observed.take(rows), cluster=None, robust=bool(cohort.outcome.competing)).until(
+                    cohort.window
+                ),
+            )
             for time, rows in zip(times.tolist(), parts, strict=True)
         }
         if not (usable := {time: own for time, own in each.items() if large_enough(own[1])}):
@@ -263,6 +269,10 @@ class Validation(Analysis):
         if self.horizon is None:
             if self.other_horizons:
                 raise InputError("Give the main horizon first.").about("horizon")
+            if cohort.outcome.competing and not isinstance(cohort, Landmarked):
+                raise InputError("With a competing event, predictions are judged at a horizon. Give one.").about(
+                    "horizon"
+                )
             if any(model.design.varying for model in models) and self.kind != "bootstrap":
                 raise InputError(
                     "Where effects change over time, predictions are judged at a horizon. Give one."

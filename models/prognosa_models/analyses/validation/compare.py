@@ -25,7 +25,7 @@ from prognosa_models.modelling.kinds import AnyRecipe, family
 from prognosa_models.modelling.nesting import likelihood_ratio
 from prognosa_models.modelling.resampled import Repeater
 from prognosa_models.modelling.schemes import Rival, Summary, as_they_stand, study_judge
-from prognosa_models.modelling.study import CONTRASTED, Key, Study
+from prognosa_models.modelling.study import CONTRASTED, LEAST, Key, Study
 from prognosa_models.options import RESAMPLES, SEED, Seed, Shown
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.measures.sample import Observed
@@ -111,6 +111,11 @@ class Compare(Validation):
     def _in_own_data(self, inputs: Inputs, progress: Progress) -> tuple[list[Rival], Setting, int]:
         """Also the patients that some of the models could use, and not all."""
         recipes = self._recipes(inputs)
+        if any(each.file for each in recipes):
+            raise InputError(
+                "A model from a file is compared in data that none of the models was built from. Without such data, "
+                "validate it externally, and your own by the bootstrap."
+            ).about("data")
         if len({each.data for each in recipes}) > 1:
             raise InputError("The models were built from different data. Choose new data to test them all in.").about(
                 "data"
@@ -128,6 +133,10 @@ class Compare(Validation):
         if isinstance(recipes[0], DynamicRecipe):
             raise InputError(
                 "Dynamic models are compared in their own patients. Validate each in the new data instead."
+            ).about("data")
+        if own := [name for name, each in zip(self.names, recipes, strict=True) if each.data == data]:
+            raise InputError(
+                "“{name}” was built from these data, which would favour it. Choose other data.", name=own[0]
             ).about("data")
         options = [External(model=name, data=data) for name in self.names]
         try:
@@ -204,12 +213,13 @@ class Compare(Validation):
     present = staticmethod(present_comparison)
 
 
-def _contrast(summary: Summary, at: int = 0) -> dict[str, float]:
+def _contrast(summary: Summary, at: int = 0, least: float | None = None) -> dict[str, float]:
     """`estimate` is as the models stand, in either design. Its limits are as far apart as the corrected value's."""
     row = of_part(summary, at)
     if "corrected" not in row:
         return row
     limits = {end: row[end] + row["apparent"] - row["corrected"] for end in ("lower", "upper")}
+    limits = limits if least is None else {end: min(max(value, least), 1) for end, value in limits.items()}
     corrected = {"corrected": row["corrected"], "corrected_lower": row["lower"], "corrected_upper": row["upper"]}
     return {"estimate": row["apparent"], **limits, "optimism": row["optimism"], **corrected}
 
@@ -230,7 +240,7 @@ def _contrasts(study: Study, found: Mapping[Key, Summary], names: Sequence[str])
             tables[f"differences{suffix}"] = Numbers.of_rows(rows)
             if "idi" in own:
                 tables[f"reclassification{suffix}"] = Numbers.of_rows(
-                    [(id, _contrast(own[id])) for id in RECLASSIFICATION]
+                    [(id, _contrast(own[id], least=LEAST.get(id))) for id in RECLASSIFICATION]
                 )
                 starts = threshold_ids(np.append(0, study.chosen))
                 ids = [f"{state}:{start}" for state in ("events", "non_events") for start in starts]

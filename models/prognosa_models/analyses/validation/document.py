@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from prognosa_models.analyses.effect_views import landmark_name, prediction_name, window_risk_name
+from prognosa_models.analyses.using.common import filled_note
 from prognosa_models.analyses.validation import figures
 from prognosa_models.analyses.validation.facts import ValidationFacts, landmark_warnings, small_groups
 from prognosa_models.analyses.validation.figures import Series, Tables, in_panels
@@ -47,7 +48,7 @@ def horizon_series(facts: ValidationFacts) -> list[Series]:
 
 
 def group_series(facts: ValidationFacts) -> list[Series]:
-    return [Series(f"{shortened(facts.by, 14)} = {shortened(name, 14)}", f":group={name}") for name in facts.groups]
+    return [Series(f.at_level(shortened(facts.by, 14), shortened(name, 14)), f":group={name}") for name in facts.groups]
 
 
 def about(title: Text, facts: ValidationFacts, every_horizon: bool = False) -> Text:
@@ -70,7 +71,17 @@ def horizon_note(facts: ValidationFacts) -> list[Paragraph]:
 
 def measure_notes(facts: ValidationFacts) -> list[Text]:
     given = msg("The offset is taken as given: the slope and R² are those of the rest of the prediction.")
-    return [*_ideals(facts), *[given] * facts.offset]
+    competing = msg(
+        "Observed risks are Aalen-Johansen estimates, and calibration is by Fine-Gray regression. For C, AUC, the "
+        "Brier score and net benefit, a patient with the competing event ({competing}) is one without the event.",
+        competing=facts.outcome.competitor,
+    )
+    notes: list[Text] = [*_ideals(facts), *[given] * facts.offset, *[competing] * bool(facts.outcome.competing)]
+    if facts.small_landmarks:
+        notes.append(
+            msg("The counts include, and the means leave out, these landmarks: {times}.", times=facts.small_landmarks)
+        )
+    return notes + [filled_note(facts.missing, facts.filled)] * bool(facts.filled)
 
 
 def _ideals(facts: ValidationFacts) -> list[Text]:

@@ -1,12 +1,13 @@
 """External validation of a model of the project."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from prognosa_models.analyses.base import Context, Inputs
 from prognosa_models.analyses.validation.applied import Applied, apply_dynamic, apply_model, outlook
-from prognosa_models.analyses.validation.common import PREDICTORS, ValidatedModel
+from prognosa_models.analyses.validation.common import MEASURES, PREDICTORS, ValidatedModel
 from prognosa_models.analyses.validation.new_data import ROLES, OnNewData, refuse_foreign
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.data.matching import Match
@@ -17,11 +18,14 @@ from prognosa_models.modelling.dynamic.repeating import Landmarked
 from prognosa_models.modelling.dynamic.stacking import stack_landmarks
 from prognosa_models.modelling.kinds import DYNAMIC, AnyRecipe
 from prognosa_models.modelling.model_file import parse_model
-from prognosa_models.options import Options, Shown, shown_fields
+from prognosa_models.modelling.prediction import DRAWS, Missing
+from prognosa_models.modelling.recipe import MARKS, like
+from prognosa_models.options import SEED, Options, Seed, Shown, shown_fields
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Flags
 
 _DYNAMIC = ("id", "index_date", "measurements")
+_UNMARKED = {"event_value": None, **dict.fromkeys(MARKS, ())}
 
 
 class _OfModel(Options):
@@ -40,8 +44,9 @@ def outcome_in(recipe: AnyRecipe | DynamicRecipe, original: Dataset | None, data
     if old and new and old.coded and new.coded and not new.undecided:
         used = [level for level, count in zip(new.levels, new.counts(), strict=True) if count]
         if all(old.position(level) is not None for level in used):
-            censored = (value for value in dict(recipe)["censored_values"] if new.position(value) is not None)
-            found |= {"event_value": dict(recipe)["event_value"], "censored_values": tuple(censored)}
+            found["event_value"] = dict(recipe)["event_value"]
+            for name in dict(recipe).keys() & MARKS:
+                found[name] = tuple(value for value in getattr(recipe, name) if new.position(value) is not None)
     return found
 
 
@@ -64,6 +69,24 @@ class External(OnNewData, _OfModel):
         ),
     ] = ()
 
+    if_missing: Annotated[
+        Missing,
+        Shown(
+            msg("Missing predictor"),
+            msg("Either way of keeping these patients uses their other predictors, and never their outcome."),
+            {
+                "complete": msg("Leave those patients out"),
+                "impute": msg("Impute within the new data"),
+                "expected": msg("Estimate it from the development data"),
+            },
+            stage=MEASURES,
+        ),
+    ] = "complete"
+    imputations: Annotated[
+        int, Field(ge=5, le=200), like("imputations", when=("if_missing", ("impute",)), stage=MEASURES)
+    ] = DRAWS[0]
+    seed: Annotated[Seed, replace(SEED, when=("if_missing", ("impute",)), stage=MEASURES)] = DRAWS[1]
+
     id: Annotated[str | None, shown_fields(DynamicRecipe)["id"]] = None
     index_date: Annotated[str | None, shown_fields(DynamicRecipe)["index_date"]] = None
     measurements: Annotated[Source, Shown(msg("Measurements"), msg("Those of the new patients."), layout="group")] = (
@@ -80,6 +103,7 @@ class External(OnNewData, _OfModel):
     @classmethod
     def inapplicable(cls, recipe: AnyRecipe) -> list[str]:
         dynamic = [name for name in _DYNAMIC if recipe.kind not in DYNAMIC]
+        dynamic += ["if_missing"] * (recipe.kind in DYNAMIC)
         return [*super().inapplicable(recipe), *dynamic, *["from_the_start"] * ("entry" not in recipe.roles)]
 
     @classmethod
@@ -141,10 +165,10 @@ class External(OnNewData, _OfModel):
         refuse_foreign(
             name for name in ("outcome", "entry", "weights", "cluster", "from_the_start") if getattr(self, name)
         )
-        own = dict.fromkeys(("time", "time_unit", "event", "event_value", "id", "index_date")) | {"censored_values": ()}
+        own = dict.fromkeys(("time", "time_unit", "event", "id", "index_date")) | _UNMARKED
         own |= outcome_in(recipe, portable.origin.catalogue, data)
         if self.event and self.event != own["event"]:
-            own |= {"event_value": None, "censored_values": ()}
+            own |= _UNMARKED
         own |= {name: value for name in own if (value := getattr(self, name))}
         # A time that is not given is the model's, and so then is the layout.
         where = {name: value for name, value in self.measurements if value or name == "data" or self.measurements.time}
@@ -166,13 +190,20 @@ class External(OnNewData, _OfModel):
             recipe = recipe.changed(time_unit=own.time_unit)
             try:
                 stack = stack_landmarks(recipe, history, part(progress, 0.5, 0.8), beyond=True)
-                return apply_dynamic(portable, Landmarked.of(model, recipe, history, stack), history.patients)
+                return apply_dynamic(
+                    portable, Landmarked.of(model, recipe, history, stack), history.patients, stack.ends.outcome
+                )
             except InputError as error:
                 error.field = "predictors" if error.field == "terms" else error.field
                 raise
 
     def applied(self, inputs: Inputs, progress: Progress, only: Flags | None = None) -> Applied:
+        if self.if_missing != "impute" and (self.imputations, self.seed) != DRAWS:
+            raise InputError(
+                "The option “{name}” has no effect with the other options chosen.", name="imputations, seed"
+            ).about("if_missing")
         if inputs.recipe(self.model).kind in DYNAMIC:
+            refuse_foreign(["if_missing"] * (self.if_missing != "complete"))
             return self._at_landmarks(inputs, progress)
         refuse_foreign(name for name in _DYNAMIC if getattr(self, name) not in (None, Source()))
         portable, waiting = inputs.portable(self.model, part(progress, 0, 0.5)), part(progress, 0.5, 0.5)
@@ -181,7 +212,7 @@ class External(OnNewData, _OfModel):
         data = inputs.dataset(self.data, waiting)
         own = outcome_in(recipe, portable.origin.catalogue, data)
         if self.event and self.event != own.get("event"):
-            own |= {"event_value": None, "censored_values": ()}
+            own |= _UNMARKED
         if self.from_the_start and (self.entry or "entry" not in recipe.roles):
             raise InputError(
                 "The option “{name}” has no effect with the other options chosen.", name="from_the_start"
@@ -209,4 +240,12 @@ class External(OnNewData, _OfModel):
                 raise InputError("“{name}” is not among the model's predictors.", name=unknown[0])
             predictors = inputs.dataset_for(self.model, self.data, part(progress, 0.5, 0.6), self.predictors)
             cohort = cohort if only is None else cohort.take(only[cohort.rows])
-            return apply_model(portable, cohort, data, predictors, part(progress, 0.6, 1))
+            return apply_model(
+                portable,
+                cohort,
+                data,
+                predictors,
+                part(progress, 0.6, 1),
+                self.if_missing,
+                (self.imputations, self.seed),
+            )

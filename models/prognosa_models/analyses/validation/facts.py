@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from prognosa_models.messages import Text, msg
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.outcome import Outcome
+from prognosa_models.modelling.prediction import Missing
 from prognosa_models.modelling.resampled import Fault, Reason
 from prognosa_models.options import Options
 
@@ -24,6 +25,9 @@ class ValidationFacts(Options):
     small_groups: tuple[str, ...] = ()
     ungrouped: int = 0
     offset: bool = False
+    filled: int = 0
+    """The patients who were scored though they lack a predictor, by the `missing` rule."""
+    missing: Missing = "expected"
     window: float | None = None
     """Only a dynamic model has one, and the landmarks that are shown in detail or have too few patients."""
     landmarks: tuple[float, ...] = ()

@@ -12,7 +12,7 @@ from prognosa_models.analyses.validation.names import measure_name
 from prognosa_models.document import formats as f
 from prognosa_models.document.axes import linear_axis, share_axis
 from prognosa_models.document.figures import Axis, Band, Figure, Line, Mark, Panel, Points, segments
-from prognosa_models.document.plots import ForestRow, histogram_bars, rule, shortened, with_unit
+from prognosa_models.document.plots import ForestRow, histogram_bars, rule, shortened, with_arrows, with_unit
 from prognosa_models.messages import Text, msg
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.stats.arrays import Floats
@@ -149,4 +149,4 @@ def measure_forest(
         f.limits(r.lower, r.upper, style) if np.isnan(r.estimate) else f.interval(r.estimate, r.lower, r.upper, style)
         for r in rows
     )
-    return Panel(x, y, tuple(marks), 14 + 5.6 * len(rows), right=tuple(zip(height, texts, strict=True)))
+    return with_arrows(Panel(x, y, tuple(marks), 14 + 5.6 * len(rows), right=tuple(zip(height, texts, strict=True))))

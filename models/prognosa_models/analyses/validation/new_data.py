@@ -14,13 +14,13 @@ from prognosa_models.messages import InputError, Message, Text, concerning, msg
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.kinds import AnyRecipe
 from prognosa_models.modelling.outcome import time_unit_of
-from prognosa_models.modelling.recipe import KINDS, RECIPES, CoxRecipe, Kind, like
+from prognosa_models.modelling.recipe import KINDS, MARKS, RECIPES, CoxRecipe, Kind, like
 from prognosa_models.modelling.selecting import select_cohort
 from prognosa_models.options import Shown
 from prognosa_models.progress import Progress, part
 
 ROLES = ("time", "event", "outcome", "entry", "weights", "cluster")
-OUTCOME = (*ROLES, "time_unit", "event_value", "censored_values")
+OUTCOME = (*ROLES, "time_unit", "event_value", *MARKS)
 
 
 def refuse_foreign(names: Iterable[str]) -> None:
@@ -41,6 +41,7 @@ class OnNewData(Validation):
     event: Annotated[str | None, like("event")] = None
     event_value: Annotated[str | None, like("event_value")] = None
     censored_values: Annotated[tuple[str, ...], like("censored_values")] = ()
+    competing_values: Annotated[tuple[str, ...], like("competing_values")] = ()
     outcome: Annotated[str | None, like("outcome", "linear")] = None
     entry: Annotated[str | None, like("entry")] = None
     weights: Annotated[str | None, like("weights")] = None

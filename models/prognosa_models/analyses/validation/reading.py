@@ -105,7 +105,8 @@ def benefit_reading(tables: Tables) -> Iterator[Paragraph]:
 
 
 def repeated(recipe: Recipe) -> list[Text]:
-    steps: list[Text] = [msg("the choice of forms")] * any(term.form == "auto" for term in recipe.terms)
+    steps: list[Text] = [msg("imputation")] * (recipe.missing == "impute")
+    steps += [msg("the choice of forms")] * any(term.form == "auto" for term in recipe.terms)
     steps += [METHODS[recipe.method]] * (recipe.method != "likelihood")
     steps += [msg("the choice of the penalty")] * recipe.applies("folds")
     steps += [msg("shrinkage, from {count} resamples of its own", count=NESTED_RESAMPLES)] * recipe.shrinkage

@@ -50,7 +50,8 @@ def order_in(first: Cohort, other: Cohort) -> Indices | None:
         position[first.rows] = order
         order = position[other.rows]
     outcomes = (
-        (c.response, c.follow_up.time, c.follow_up.entry, c.follow_up.weight, c.cluster) for c in (first, other)
+        (c.response, c.follow_up.time, c.follow_up.entry, c.follow_up.weight, c.cluster, c.follow_up.competing)
+        for c in (first, other)
     )
     for ours, theirs in zip(*outcomes, strict=True):
         if (ours is None) != (theirs is None) or not (

@@ -279,7 +279,8 @@ def _applied(built: Subject, held: Cohort, data: Dataset, progress: Progress) ->
     predictors, others = data, ~np.isin(np.arange(data.rows), held.rows)
     for name in held.recipe.scoring_columns:
         predictors = predictors.blanked(name, others)
-    return apply_model(Portable.of_fit(built.repeater.full, data), held, data, predictors, progress)
+    portable = Portable.of_fit(built.repeater.full, data)
+    return apply_model(portable, held, data, predictors, progress, "expected" if held.gaps else "complete")
 
 
 def _random_rows(data: Dataset, cohort: Cohort, share: float, seed: int) -> Flags:

@@ -19,7 +19,6 @@ from prognosa_models.modelling.dynamic.repeating import DynamicRepeater, own_lan
 from prognosa_models.modelling.fitted import FittedModel
 from prognosa_models.modelling.forecast import Forecast
 from prognosa_models.modelling.kinds import DYNAMIC
-from prognosa_models.modelling.resampled import Repeater
 from prognosa_models.modelling.schemes import AnyRepeater, Rival
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Flags
@@ -43,9 +42,7 @@ class Subject:
     def built(found: Development | DynamicDevelopment, inputs: Inputs, progress: Progress) -> "Subject":
         if isinstance(found, DynamicDevelopment):
             return Subject(found.history.patients, DynamicRepeater(found, own_landmarks(found, progress)))
-        return Subject(
-            inputs.dataset(found.recipe.data, progress), Repeater(found.candidates, found.fitting), [found.model]
-        )
+        return Subject(inputs.dataset(found.recipe.data, progress), found.repeater, [found.model])
 
     @property
     def cohort(self) -> Cohort:

@@ -159,7 +159,7 @@ class Update(Analysis):
         elif "refit" not in methods:
             text = msg(
                 "There is no refit: it needs an equation of several terms that can all be estimated in these "
-                "patients, without strata, an offset or effects that change over time."
+                "patients, without strata, an offset, effects that change over time or cause-specific hazards."
             )
             blocks.append(Paragraph(text, "muted"))
         scale = {
@@ -171,7 +171,7 @@ class Update(Analysis):
             msg("The new value is a + b × the old, on the scale of {scale}.", scale=scale),
             msg(
                 "Each test is against the line above: Wald tests of a = 0 and of b = 1, and a likelihood-ratio test "
-                "of the refit, or with weights or clusters a Wald test."
+                "of the refit, or with weights, clusters or a competing event a Wald test."
             ),
         )
         rows = (

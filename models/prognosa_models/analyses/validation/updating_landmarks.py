@@ -57,6 +57,6 @@ def update_landmarks(
 def landmark_updates(table: Numbers, names: Mapping[str, Text]) -> Table:
     methods = [*table.columns][1:]
     rows = ([f.plain(row["landmark"]), *(f.significant(row[name]) for name in methods)] for row in table.rows())
-    note = msg("Use these to predict. The table of updates gives and tests their mean, weighted by the patients.")
+    note = msg("These are the values for prediction. The table of updates tests their mean, weighted by the patients.")
     headings = (msg("Landmark"), *(names[name] for name in methods))
     return Table.of("landmark_updates", msg("The value of a at each landmark"), headings, rows, notes=[note])

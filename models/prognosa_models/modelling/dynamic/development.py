@@ -76,7 +76,10 @@ def stacked_cohort(recipe: DynamicRecipe, history: History, stack: Stack, progre
                 "These changes with the landmark need at least {count} landmarks with patients.", count=most + 1
             ).about("landmarks")
     design = LandmarkDesign(cohort.terms, cohort.design.interactions, shapes=tuple(shapes), last=float(last))
-    return replace(cohort.with_design(design, (*cohort.values, stack.start[cohort.rows])), outcome=stack.ends.outcome)
+    cohort = replace(cohort.with_design(design, (*cohort.values, stack.start[cohort.rows])), outcome=stack.ends.outcome)
+    if (competing := stack.competing) is None:
+        return cohort
+    return replace(cohort, follow_up=replace(cohort.follow_up, competing=competing[cohort.rows]))
 
 
 def _check_landmarks(recipe: LandmarkRecipe, stack: Stack, landmarks: Floats, window: float) -> None:
@@ -108,11 +111,19 @@ class DynamicDevelopment:
 
     @cached_property
     def model(self) -> DynamicModel:
-        return DynamicModel(*self.recipe.grid(), [fit.model for fit in self.fits], self._errors)
+        return DynamicModel(
+            *self.recipe.grid(),
+            [replace(fit.model, rival=fit.rival.model if fit.rival else None) for fit in self.fits],
+            self._errors,
+        )
+
+    def fit_of(self, own: Windows) -> Fitting:
+        fit = self.fits[own.number]
+        return fit.rival if own.competing and fit.rival else fit
 
     def _errors(self, own: Windows, progress: Progress) -> Floats:
         """They allow for a patient's many rows in the baseline too."""
-        fit = self.fits[own.number]
+        fit = self.fit_of(own)
         likelihood, patient = fit.cohort.likelihood, self.stack.patient[fit.cohort.rows]
         assert isinstance(likelihood, CoxLikelihood)
         scores = likelihood.cluster_scores(fit.whitened.z, fit.eta, patient)

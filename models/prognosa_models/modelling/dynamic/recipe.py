@@ -153,6 +153,7 @@ class DynamicRecipe(Predictors):
     event: Annotated[str | None, like("event")] = None
     event_value: Annotated[str | None, like("event_value")] = None
     censored_values: Annotated[tuple[str, ...], like("censored_values")] = ()
+    competing_values: Annotated[tuple[str, ...], like("competing_values")] = ()
     event_label: Annotated[str, like("event_label")] = ""
     ties: Annotated[Ties, like("ties")] = "efron"
     id: Annotated[

@@ -9,11 +9,10 @@ from prognosa_models.data.dataset import Dataset
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.dynamic.development import DynamicDevelopment, plain_recipe
 from prognosa_models.modelling.dynamic.history import History
-from prognosa_models.modelling.dynamic.model import DynamicModel, Windows
+from prognosa_models.modelling.dynamic.model import DynamicModel, Windows, window_hazards
 from prognosa_models.modelling.dynamic.recipe import DynamicRecipe, LandmarkRecipe
 from prognosa_models.modelling.dynamic.stacking import Stack, stack_landmarks
 from prognosa_models.modelling.faults import culprits
-from prognosa_models.modelling.fitting import Fitting
 from prognosa_models.modelling.forecast import Forecast
 from prognosa_models.modelling.resampled import Fault
 from prognosa_models.progress import Progress
@@ -42,7 +41,12 @@ class Landmarked(Cohort):
         window, order = model.window, np.lexsort((stack.stop, stack.start))
         patient, start, event = stack.patient[order], stack.start[order], stack.event[order]
         follow_up = FollowUp.of(
-            np.minimum(stack.stop[order] - start, window), event, None, np.searchsorted(np.unique(start), start)
+            np.minimum(stack.stop[order] - start, window),
+            event,
+            None,
+            np.searchsorted(np.unique(start), start),
+            None,
+            None if stack.competing is None else stack.competing[order],
         )
         return Landmarked(
             recipe=plain_recipe(recipe, time=recipe.time, event=recipe.event, cluster=recipe.id),
@@ -94,13 +98,12 @@ class DynamicRepeater:
     candidates: Landmarked
 
     @cached_property
-    def _parts(self) -> list[tuple[Fitting, Windows, Floats, Refitter]]:
-        """The third is the windows' rows, whitened."""
+    def _parts(self) -> list[tuple[list[Windows], Floats, list[Refitter]]]:
+        """For each fit: its causes, their rows whitened, and a refitter for each."""
         parts = []
-        for own, x in self.development.model.columns(self.candidates.predictors, self.candidates.landmark):
-            fit = self.development.fits[own.number]
-            refitter = Refitter.of(fit.cohort.likelihood, fit.whitened.z, fit.cohort.working_offset, fit.solution)
-            parts.append((fit, own, x @ fit.whitened.transform, refitter))
+        for causes, x in self.development.model.columns(self.candidates.predictors, self.candidates.landmark):
+            fits = [*map(self.development.fit_of, causes)]
+            parts.append((causes, x @ fits[0].whitened.transform, [fit.refitter for fit in fits]))
         return parts
 
     def batch_size(self) -> int:
@@ -116,16 +119,20 @@ class DynamicRepeater:
         """A patient who is judged at no landmark, and so is never drawn, counts once."""
         patients, hazards, faults = np.ones((len(counts), self.candidates.rows_in_data)), np.empty(counts.shape), {}
         patients[:, self.candidates.rows] = counts
-        for fit, own, rows, refitter in self._parts:
-            likelihood, z = fit.cohort.likelihood, fit.whitened.z
-            assert isinstance(likelihood, CoxLikelihood)
-            drawn = patients.take(self.development.stack.patient[fit.cohort.rows], axis=1)
-            eta, failures = refitter.refit(drawn, progress)
-            eta[[*failures]] = fit.eta
-            hazards[:, own.rows] = own.hazards(eta @ z / len(z) @ rows.T, likelihood.cumulative_hazards(eta, drawn))
-            for at, failure in failures.items():
-                blocks = culprits(fit.cohort, failure.failure, fit.transform @ failure.direction)
-                faults[at] = Fault(failure.failure, tuple(block.id for block in blocks))
+        for causes, rows, refitters in self._parts:
+            etas, baselines = [], []
+            for fit, refitter in zip(map(self.development.fit_of, causes), refitters, strict=True):
+                likelihood, z = fit.cohort.likelihood, fit.whitened.z
+                assert isinstance(likelihood, CoxLikelihood)
+                drawn = patients.take(self.development.stack.patient[fit.cohort.rows], axis=1)
+                eta, failures = refitter.refit(drawn, progress)
+                eta[[*failures]] = fit.eta
+                etas.append(eta @ z / len(z) @ rows.T)
+                baselines.append(likelihood.cumulative_hazards(eta, drawn))
+                for at, failure in failures.items():
+                    blocks = culprits(fit.cohort, failure.failure, fit.transform @ failure.direction)
+                    faults[at] = Fault(failure.failure, tuple(block.id for block in blocks))
+            hazards[:, causes[0].rows] = window_hazards(causes, etas, baselines, self.candidates.window)
         return hazards, faults
 
     def forecast(self, models: Floats, counts: Floats, progress: Progress, rows: Indices | None = None) -> Forecast:

@@ -33,10 +33,20 @@ class Ends:
     outcome: Outcome
     time: Floats
     event: Flags
+    competing: Flags | None
 
     @staticmethod
     def of(recipe: DynamicRecipe, history: History, progress: Progress) -> "Ends":
-        names = ("data", "time", "time_unit", "event", "event_value", "censored_values", "event_label")
+        names = (
+            "data",
+            "time",
+            "time_unit",
+            "event",
+            "event_value",
+            "censored_values",
+            "competing_values",
+            "event_label",
+        )
         cohort = select_cohort(CoxRecipe(**{name: getattr(recipe, name) for name in names}), history.patients, progress)
         time, event = np.full(history.patients.rows, np.nan), np.zeros(history.patients.rows, bool)
         time[cohort.rows], event[cohort.rows] = cohort.follow_up.time, cohort.follow_up.event
@@ -49,7 +59,10 @@ class Ends:
                 longest=cohort.outcome.duration(longest),
             ).about("measurements", "time")
         check_events(recipe, history)
-        return Ends(cohort.outcome, time, event)
+        own = cohort.follow_up.competing
+        return Ends(
+            cohort.outcome, time, event, None if own is None else np.isin(np.arange(len(time)), cohort.rows[own])
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +78,11 @@ class Stack:
     age: Floats
     left_out: Floats
     """Landmarks × `REASONS`."""
+
+    @property
+    def competing(self) -> Flags | None:
+        own = self.ends.competing
+        return None if own is None else own[self.patient] & (self.stop == self.ends.time[self.patient])
 
     @staticmethod
     def of(ends: Ends, patient: Indices, start: Floats, end: Floats, known: Known, left_out: Floats) -> "Stack":

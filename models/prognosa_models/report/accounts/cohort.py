@@ -108,7 +108,14 @@ def _baseline(options: BaselineTable, result: Result[Any], _document: Document) 
 @account_of(KaplanMeier)
 def _survival(_options: KaplanMeier, result: Result[Any], _document: Document) -> Iterator[Sentence]:
     outcome, overall = result.facts.outcome, result.tables["groups"]["overall"]
-    yield method("description", msg("Survival was estimated by the Kaplan-Meier method."), "kaplan")
+    if outcome.competing:
+        text = msg(
+            "Cumulative incidence was estimated by the Aalen-Johansen method, with {competing} as the competing event.",
+            competing=outcome.competitor,
+        )
+        yield method("description", text, "aalen")
+    else:
+        yield method("description", msg("Survival was estimated by the Kaplan-Meier method."), "kaplan")
     text = msg(
         "Among {patients} there were {events} ({event}).",
         patients=patients(overall["n"]),
@@ -122,6 +129,17 @@ def _survival(_options: KaplanMeier, result: Result[Any], _document: Document) -
             float(f"{overall['follow_up']:.3g}") if overall["follow_up"] < 100 else round(overall["follow_up"])
         )
         yield finding(msg("Median follow-up was {time}.", time=time), "follow_up", items="20a")
+    if outcome.competing:
+        yield finding(
+            msg("The competing event occurred in {patients}.", patients=patients(overall["competing"])),
+            "endings",
+            "estimates",
+        )
+    if (test := result.tables.get("gray")) and np.isfinite(p := test["test"]["p"]):
+        yield method("description", msg("Curves were compared by Gray's test."), "gray")
+        yield finding(
+            msg("For the unadjusted comparison by {name}, Gray's P {p}.", name=result.facts.group, p=f.p_statement(p))
+        )
     if (test := result.tables.get("log_rank")) and np.isfinite(p := test["test"]["p"]):
         yield method("description", msg("Curves were compared by the log-rank test."))
         yield finding(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from prognosa_models.analyses.base import Result
-from prognosa_models.analyses.fit.choices import removed
+from prognosa_models.analyses.fit.choices import across_imputations, removed
 from prognosa_models.analyses.fit.facts import FitFacts
 from prognosa_models.analyses.fit.reading import roles_of
 from prognosa_models.analyses.sharing.model_file import built_from, predicted
@@ -51,13 +51,24 @@ def development(name: str, result: Result[FitFacts]) -> Iterator[Sentence]:
         "logistic": msg("The model “{name}” was a logistic regression for {event}, fitted to “{data}”.", **names),
         "linear": msg("The model “{name}” was a linear regression for {event}, fitted to “{data}”.", **names),
     }
-    yield of_model(opening[recipe.kind], *["cox"] * cox, items="8a 12a 12c 15")
+    if recipe.fine_gray:
+        text = msg(
+            "The model “{name}” was a Fine-Gray model for the cumulative incidence of {event}, fitted to “{data}”.",
+            **names,
+        )
+        yield of_model(text, "fine_gray", items="8a 12a 12c 15")
+    else:
+        yield of_model(opening[recipe.kind], *["cox"] * cox, items="8a 12a 12c 15")
     if isinstance(recipe, CoxRecipe):
         yield from follow_up(recipe, facts.outcome.event)
     yield from forms(facts.candidates)
     yield from _chosen_forms(result)
     yield from _estimation(facts, summary)
     yield from (of_model(text, items="12d" if "cluster" in recipe.roles else "") for text in roles_of(facts))
+    if "imputed" in result.tables:
+        yield from _imputation(result)
+        if not summary["dropped"]:
+            return
     if summary["dropped"]:
         text = msg(
             "We left out {rows} ({share}) with a missing value, and used the other {patients}.",
@@ -68,6 +79,40 @@ def development(name: str, result: Result[FitFacts]) -> Iterator[Sentence]:
     else:
         text = msg("None of the {rows} lacked a value of the model's variables.", rows=rows(summary["n"]))
     yield of_model(text, items="11")
+
+
+def _imputation(result: Result[FitFacts]) -> Iterator[Sentence]:
+    facts, summary, recipe = result.facts, result.tables["summary"].values(), result.facts.recipe
+    text = msg(
+        "Missing predictors in {rows} ({share}) were imputed {count} times by chained equations with predictive mean "
+        "matching ({iterations} iterations, seed {seed}), assuming that they were missing at random.",
+        rows=rows(summary["imputed"]),
+        share=f.percent(summary["imputed"] / summary["n"]),
+        count=recipe.imputations,
+        iterations=recipe.iterations,
+        seed=str(recipe.seed),
+    )
+    yield of_model(text, "chained", items="11")
+    if recipe.kind == "cox":
+        text = msg(
+            "The imputation model held the candidate predictors, and the indicator and Nelson-Aalen hazard of each "
+            "kind of event."
+        )
+        yield of_model(text, "white_royston", items="11")
+    else:
+        yield of_model(msg("The imputation model held the candidate predictors and the outcome."), items="11")
+    if recipe.auxiliary:
+        yield of_model(msg("It also held {names}.", names=Every(recipe.auxiliary)), items="11")
+    if "kept" in result.tables:
+        yield of_model(across_imputations(facts))
+    if "forms" in result.tables:
+        yield of_model(msg("The AIC of each form was averaged over the imputations."))
+    if "tests" in result.tables:
+        yield of_model(
+            msg("Estimates and tests were pooled by Rubin's rules, with the same knots in every imputation."),
+            "rubin",
+            items="11",
+        )
 
 
 def _chosen_forms(result: Result[FitFacts]) -> Iterator[Sentence]:

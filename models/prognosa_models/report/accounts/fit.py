@@ -30,7 +30,9 @@ def _fit(_options: Fit, result: Result[Any], _document: Document) -> Iterator[Se
         text = msg("The model had {parameters}, and was fitted to {patients} with {events}.", **sizes, events=count)
     yield finding(text, "landmarks", items="21")
     if gone := removed(facts):
-        yield finding(msg("Selection removed {names}.", names=Every(gone)), "elimination", "path", "cross_validation")
+        yield finding(
+            msg("Selection removed {names}.", names=Every(gone)), "elimination", "kept", "path", "cross_validation"
+        )
     yield finding(
         msg("We estimated the effect of each predictor, given the others.")
         if len(design.terms) > 1
@@ -41,6 +43,20 @@ def _fit(_options: Fit, result: Result[Any], _document: Document) -> Iterator[Se
         "over_time",
         "coefficients",
     )
+    if facts.outcome.competing:
+        others = summary["patients_with_competing" if facts.dynamic else "competing"]
+        yield finding(
+            msg("The competing event occurred in {patients}.", patients=patients(others)),
+            "competing_hazard_ratios",
+            items="21",
+        )
+    if "imputed" in tables:
+        yield finding(msg("We compared the imputed values with the observed ones."), "imputed")
+    if "complete_cases" in tables:
+        complete = patients(summary["n"] - summary["imputed"])
+        yield finding(
+            msg("The model was also fitted to the {patients} with every value.", patients=complete), "complete_cases"
+        )
     if facts.recipe.shrinkage:
         text = msg(
             "The effects are those of the shrunken coefficients (factor {factor}).",

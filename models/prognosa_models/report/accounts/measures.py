@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from prognosa_models.analyses.base import Result
+from prognosa_models.analyses.using.common import filled_note
 from prognosa_models.analyses.validation.common import Validation
 from prognosa_models.analyses.validation.names import risk_text
 from prognosa_models.messages import Every, Text, msg
@@ -48,8 +49,17 @@ def measures(options: Validation | None, result: Result[Any]) -> Iterator[Senten
         yield of_validation(
             msg("Performance was also measured within each level of {name}.", name=facts.by), items="14"
         )
+    if facts.filled:
+        yield of_validation(filled_note(facts.missing, facts.filled), items="11")
     if kind == "linear":
         yield said(msg("Accuracy was measured by R² and the mean squared error."))
+    elif facts.outcome.competing:
+        text = msg(
+            "Every measure allowed for the competing event: observed risks were Aalen-Johansen estimates, calibration "
+            "used Fine-Gray regression, and a patient with the competing event counted as one without the event."
+        )
+        yield said(text, "van_geloven")
+        yield said(msg("Discrimination was measured by Wolbers' C."), "wolbers")
     else:
         yield said(
             msg("Discrimination was measured by Harrell's C.")

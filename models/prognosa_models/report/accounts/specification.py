@@ -15,7 +15,19 @@ def of_model(text: Text, *cites: str, items: str = "12c") -> Sentence:
 
 
 def follow_up(recipe: CoxRecipe | DynamicRecipe, event: str) -> Iterator[Sentence]:
-    yield of_model(msg("Tied times were handled by {method}'s method.", method=recipe.ties.capitalize()), recipe.ties)
+    fine_gray = isinstance(recipe, CoxRecipe) and recipe.fine_gray
+    ties = "breslow" if fine_gray else recipe.ties
+    yield of_model(msg("Tied times were handled by {method}'s method.", method=ties.capitalize()), ties)
+    if values := Every(recipe.competing_values):
+        yield of_model(
+            msg("These values of {name} counted as a competing event: {values}.", name=event, values=values), items="8a"
+        )
+        if not fine_gray:
+            text = msg(
+                "The same terms were fitted to the cause-specific hazard of each event, and the two models were "
+                "combined into absolute risks."
+            )
+            yield of_model(text, "putter")
     if values := Every(recipe.censored_values):
         yield of_model(
             msg("These values of {name} counted as censoring: {values}.", name=event, values=values), items="8a"

@@ -9,6 +9,7 @@ from prognosa_models.analyses.base import Analysis, Result
 from prognosa_models.analyses.dynamic.patient import DynamicPatient
 from prognosa_models.analyses.sharing.calculator import Bedside
 from prognosa_models.analyses.sharing.model_file import SharedModel
+from prognosa_models.analyses.using.common import filled_note
 from prognosa_models.analyses.using.equation import Equation
 from prognosa_models.analyses.using.nomogram import Nomogram
 from prognosa_models.analyses.using.patient import Patient
@@ -58,6 +59,8 @@ def _predict(options: Predict, result: Result[Any], _document: Document) -> Iter
         limits=f.limits(summary["lower_quartile"], summary["upper_quartile"], style),
     )
     yield finding(text, "risks", items="15")
+    if summary.get("estimated"):
+        yield method("use", filled_note("expected", int(summary["estimated"])), items="27a")
     if lacking := summary["incomplete"] + summary["past_follow_up"]:
         yield finding(msg("No prediction could be made for {patients}.", patients=patients(lacking)))
 
@@ -68,11 +71,12 @@ def _groups(options: RiskGroups, result: Result[Any], _document: Document) -> It
     cuts = msg("quantiles of the development data") if options.by == "quantiles" else msg("given risks")
     text = msg(
         "Patients were grouped by their predicted risk by {time}, cut at {cuts}, and each group's risk was estimated "
-        "by the Kaplan-Meier method.",
+        "by the {method} method.",
         time=facts.curves.outcome.duration(facts.horizon),
         cuts=cuts,
+        method="Aalen-Johansen" if facts.curves.outcome.competing else "Kaplan-Meier",
     )
-    yield method("use", text, "kaplan", items="15")
+    yield method("use", text, "aalen" if facts.curves.outcome.competing else "kaplan", items="15")
     known = (
         msg("{risk} in those with predicted risk {range}", risk=f.percent(row["observed"]), range=id)
         for id, row in zip(table.ids or (), table.rows(), strict=True)
@@ -94,6 +98,7 @@ def _patient(_options: Analysis, _result: Result[Any], document: Document) -> It
     yield finding(
         msg("For one patient as an example, the prediction was {value}.", value=reading(document, "answer")[0]),
         "survival",
+        "incidence",
         "values",
         "patient",
         "risk",

@@ -1,6 +1,7 @@
 """Agreement of predicted and observed, from regressions of the outcome on the link of the prediction."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -93,7 +94,7 @@ def _cox_errors(likelihood: CoxLikelihood, x: Floats, eta: Floats, counts: Float
     own = (
         likelihood
         if len(rows) == len(counts)
-        else CoxLikelihood(likelihood.follow_up.take(rows, False), likelihood.ties)
+        else replace(likelihood, follow_up=likelihood.follow_up.take(rows, False))
     )
     x, eta = x[rows], eta[rows]
     inverse = np.linalg.pinv(own.derivatives(x, eta, counts[rows]).information, hermitian=True)
@@ -103,7 +104,7 @@ def _cox_errors(likelihood: CoxLikelihood, x: Floats, eta: Floats, counts: Float
     influence[:, rows] = np.vstack([slopes, level / baseline.cumulative[-1]])
     # The level's own variance is too small wherever the slope is not 1.
     covariance[-1, -1] = influence[-1] @ influence[-1]
-    return influence, covariance
+    return influence, covariance if own.follow_up.competing is None else influence @ influence.T
 
 
 def with_slope(sample: Sample) -> Recalibration:

@@ -33,9 +33,15 @@ def decisions(sample: Sample, thresholds: Floats, chosen: Floats) -> Named:
     true, false = treated(known.shares * known.had), treated(known.shares * known.free)
     share, survival = true + false, false / (true + false)
     if follow_up.entry is not None or not (known.had | known.free).all():
-        pairs, survival = observed.pairs, np.ones(true.shape)
-        loops.nested_survival(reach, sample.weights, pairs.rows, pairs.joins, known.had, np.empty(size), survival)
-        survival[(false == 0) & (survival > 1e-12)] = np.nan
+        pairs, (survival, neither) = observed.either_pairs, np.ones((2, *true.shape))
+        walk = (reach, sample.weights, pairs.rows, pairs.joins, known.ended)
+        loops.nested_survival(*walk, known.ended & ~known.had, np.empty(size), survival)
+        if follow_up.competing is None:
+            neither, going = survival, false
+        else:
+            loops.nested_survival(*walk, np.zeros(len(observed), bool), np.empty(size), neither)
+            going = treated(known.shares * known.going)
+        survival[(going == 0) & (neither > 1e-12)] = np.nan
         share = share if follow_up.entry is not None else treated(sample.weights) / sample.weights.sum(axis=1)[:, None]
     curve = np.where(share == 0, 0, share * treating(Measure(1 - survival), thresholds).value)
 

@@ -24,33 +24,47 @@ class Concordance:
         self._sample, self._ranks = sample, sample.predicted.ranks
         self._below, self._held = sample.observed.pairs.below(self._ranks, sample.weights)
 
-    def _parts(self, emphasis: Floats) -> tuple[Floats, Floats]:
-        sample = self._sample
-        return sample.observed.pairs.influence(self._ranks, sample.weights, self._below, self._held, emphasis)[1:]
-
     def harrell(self) -> Measure:
-        weights = self._sample.weights
+        weights, pairs = self._sample.weights, self._sample.observed.pairs
         value = np.vecdot(weights, self._below) / np.vecdot(weights, self._held)
-        return Measure(value[:, None], lambda: np.add(*self._parts(np.ones(weights.shape[1])))[None], "unit")
+
+        def influence() -> Floats:
+            _, as_death, as_partner = pairs.influence(
+                self._ranks, weights, self._below, self._held, np.ones(weights.shape[1])
+            )
+            return (as_death + as_partner)[None]
+
+        return Measure(value[:, None], influence, "unit")
 
     def uno(self, times: Sequence[float]) -> Measure:
-        """Over the deaths up to each of the increasing times."""
-        censoring, follow_up = self._sample.censoring, self._sample.observed.follow_up
-        emphasis, first = censoring.step**2, sum(~states(follow_up, time)[0] for time in times)
-        concordant, pairs = (
-            loops.totals(np.atleast_2d(first), censoring.weights * emphasis * part, len(times) + 1).cumsum(axis=1)[
-                :, :-1
-            ]
-            for part in (self._below, self._held)
-        )
+        """Over the deaths up to each of the increasing times. A partner who had a competing event earlier is weighted
+        for being uncensored until then (Wolbers and others, Biostatistics 2014)."""
+        sample, ranks, step = self._sample, self._ranks, self._sample.censoring.step
+        observed, weights = sample.observed, sample.weights
+        # The pairs; the rows' weights and the deaths' emphasis; and the weight of lower partners and of all.
+        kinds = [(observed.pairs, weights, step**2, self._below, self._held)]
+        if observed.follow_up.competing is not None:
+            followed, gone = observed.split_pairs
+            kinds = [(followed, weights, step**2, *followed.below(ranks, weights))]
+            kinds.append((gone, weights * step, np.ones(step.shape), *gone.below(ranks, weights * step)))
+        first = np.atleast_2d(sum(~states(observed.follow_up, time)[0] for time in times))
+        totals = [
+            [loops.totals(first, own * emphasis * part, len(times) + 1) for part in parts]
+            for _, own, emphasis, *parts in kinds
+        ]
+        concordant, pairs = np.sum(totals, axis=0).cumsum(axis=2)[:, :, :-1]
 
-        def influence(time: float) -> Floats:
-            self._sample.progress(0)
-            known = censoring.at(time)
-            as_death, as_partner = self._parts(emphasis[0] * known.had)
-            return as_death + as_partner + censoring.through(2 * as_death, known)
+        def influence(at: int) -> Floats:
+            sample.progress(0)
+            known, whole = sample.censoring.at(times[at]), (concordant[0, at] / pairs[0, at], pairs[0, at])
+            (as_death, as_partner), *rest = (
+                own.influence(ranks, each, below, held, emphasis[0] * known.had, whole)[1:]
+                for own, each, emphasis, below, held in kinds
+            )
+            earlier = sum(death + partner for death, partner in rest)
+            return as_death + as_partner + earlier + sample.censoring.through(2 * as_death + earlier, known)
 
-        return Measure(concordant / pairs, lambda: np.array([*map(influence, times)]), "unit")
+        return Measure(concordant / pairs, lambda: np.array([*map(influence, range(len(times)))]), "unit")
 
 
 def _placements(ranks: Positions, weights: Floats) -> Floats:

@@ -71,9 +71,17 @@ def decaying_sums(decay: Floats, weights: Floats, series: Floats, held: Floats, 
 
 @compiled
 def nested_survival(
-    reach: Positions, weights: Floats, rows: Positions, joins: Floats, event: Flags, at_risk: Floats, survival: Floats
+    reach: Positions,
+    weights: Floats,
+    rows: Positions,
+    joins: Floats,
+    event: Flags,
+    spared: Flags,
+    at_risk: Floats,
+    survival: Floats,
 ) -> None:
-    """The Kaplan-Meier estimate in each of nested groups, by the walk of `Pairs`. A row is in the first `reach`."""
+    """The Kaplan-Meier estimate in each of nested groups, by the walk of `Pairs`. A row is in the first `reach`. Where
+    some events are competing ones, and so `spared`, it is 1 less Aalen and Johansen's."""
     for sample in range(reach.shape[0]):
         weight, surviving = weights[sample % len(weights)], survival[sample]
         at_risk[:] = 0.0
@@ -82,7 +90,9 @@ def nested_survival(
             change = weight[i] * joins[step]
             if change > 0.0 and event[i]:
                 for group in range(reach[sample, i]):
-                    surviving[group] *= at_risk[group] / (at_risk[group] + change)
+                    surviving[group] = (surviving[group] * at_risk[group] + spared[i] * change) / (
+                        at_risk[group] + change
+                    )
                     at_risk[group] += change
             elif change != 0.0:
                 for group in range(reach[sample, i]):

@@ -11,6 +11,7 @@ from prognosa_models.progress import Progress, silent
 from prognosa_models.stats.arrays import Flags, Floats, Indices, spread
 from prognosa_models.stats.concordance import Pairs, rank_predictions
 from prognosa_models.stats.cox import LARGEST_ETA, CoxLikelihood, Ties
+from prognosa_models.stats.fine_gray import FineGrayLikelihood
 from prognosa_models.stats.follow_up import FollowUp
 from prognosa_models.stats.glm import LinearLikelihood, LogisticLikelihood, expit
 from prognosa_models.stats.kernels import Positions
@@ -41,7 +42,8 @@ class Observed:
         if horizon is None:
             return self
         old = self.follow_up
-        cut = replace(old, event=states(old, horizon)[0], stratum=np.zeros(len(old), np.intp))
+        competing = None if old.competing is None else states(old.other_cause, horizon)[0]
+        cut = replace(old, event=states(old, horizon)[0], stratum=np.zeros(len(old), np.intp), competing=competing)
         return replace(self, follow_up=cut, response=cut.event.astype(float), horizon=horizon)
 
     def take(self, rows: Indices) -> "Observed":
@@ -72,6 +74,8 @@ class Observed:
 
     @cached_property
     def likelihood(self) -> CoxLikelihood | LogisticLikelihood | LinearLikelihood:
+        if self.follow_up.competing is not None:
+            return FineGrayLikelihood(self.follow_up)
         if self.kind == "cox":
             return CoxLikelihood(self.follow_up, self.ties)
         if self.kind == "logistic":
@@ -80,7 +84,19 @@ class Observed:
 
     @cached_property
     def pairs(self) -> Pairs:
-        return Pairs.of(self.follow_up)
+        """Harrell's. A patient with a competing event outlasts every event (Wolbers and others, Epidemiology 2009)."""
+        own = self.follow_up
+        return Pairs.of(own if own.competing is None else replace(own, time=np.where(own.competing, np.inf, own.time)))
+
+    @cached_property
+    def either_pairs(self) -> Pairs:
+        """For events of either cause."""
+        return self.pairs if self.follow_up.competing is None else Pairs.of(self.follow_up.any_cause)
+
+    @cached_property
+    def split_pairs(self) -> tuple[Pairs, Pairs]:
+        """With competing events: those whose partner was still followed, and those whose partner had had one."""
+        return Pairs.of(self.follow_up), Pairs.after_competing(self.follow_up)
 
     @cached_property
     def everyone(self) -> Censoring:

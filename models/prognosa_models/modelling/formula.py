@@ -12,6 +12,7 @@ from prognosa_models.data.groups import ROUNDING
 from prognosa_models.data.steps.base import Context, Derivation
 from prognosa_models.data.steps.grouping import Cut, Recode
 from prognosa_models.data.steps.numeric import Arithmetic, Log, Scale, Winsorise
+from prognosa_models.modelling.competing import Stretch, baselines
 from prognosa_models.modelling.fitted import Baseline, Intercept
 from prognosa_models.modelling.portable import Portable
 from prognosa_models.modelling.profiles import Profile
@@ -119,13 +120,29 @@ class Formula:
         found |= {"root": _listed(model.covariance_root), "varying": model.design.varying_columns.tolist()}
         if isinstance(baseline, Intercept):
             return found | {"intercept": baseline.value, "interceptRoot": _listed(baseline.root)}
-        return found | {"strata": [self._stratum_steps(baseline, at, horizons) for at in range(len(baseline.longest))]}
+        strata = [[t for t in horizons if not baseline.ended_before(t)[at]] for at in range(len(baseline.longest))]
+        if model.rival is None:
+            return found | {"strata": [self._stratum_steps(baseline, at, own) for at, own in enumerate(strata)]}
+        found["competing"] = {
+            "coefficients": _listed(model.rival.coefficients),
+            "root": _listed(model.rival.covariance_root),
+        }
+        return found | {"strata": [[self._blocks(at, time) for time in own] for at, own in enumerate(strata)]}
+
+    def _blocks(self, stratum: int, horizon: float) -> list[Any]:
+        """Of a cause-specific model, up to the horizon: the skew, and each cause's hazard, variance and drift."""
+        both = baselines(self._model)
+        stretch = Stretch.of(both, stratum, -np.inf, horizon)
+        causes = (zip(*map(_listed, gained), strict=True) for gained in stretch.gained(both))
+        return [
+            *zip(_listed(stretch.blocks([each.cumulative_hazard[None] for each in both]).skew[0]), *causes, strict=True)
+        ]
 
     def _stratum_steps(self, baseline: Baseline, at: int, horizons: Sequence[float]) -> list[Any]:
-        """For each horizon within its follow-up, the steps of the hazard since the one before. Where no effect changes
-        over time, one step does."""
+        """For each horizon, the steps of the hazard since the one before. Where no effect changes over time, one step
+        does."""
         design, before, found = self._model.design, int(np.searchsorted(baseline.stratum, at)), []
-        for horizon in (time for time in horizons if not baseline.ended_before(time)[at]):
+        for horizon in horizons:
             end = baseline.slots(horizon)[at]
             edges = np.arange(before, end + 1) if design.varying else np.array([before, end])
             times = design.time_basis(baseline.time[edges[1:]]) if design.varying else np.empty((1, 0))
