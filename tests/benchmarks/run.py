@@ -4,6 +4,7 @@ Linux, with a display or under xvfb-run. docs/performance.md gives the method an
 """
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -41,9 +42,17 @@ class Bench:
         return done.stdout.strip()
 
     def r_seconds(self, data, setup, timed, repeats=3):
-        """Reading the file and `setup` are not timed."""
-        read = f"suppressMessages(library(rms)); library(survival); d <- read.csv('{data}', stringsAsFactors = TRUE)"
-        return float(self.r(f"{read}; {setup}; cat(median(replicate({repeats}, system.time({timed})[[3]])))"))
+        """Processor time, which other programs disturb least. Reading the file and `setup` are not timed."""
+        path, key = self.folder / "r-times.json", f"{data.name}: {timed}"
+        known = json.loads(path.read_text()) if path.exists() else {}
+        if key not in known:
+            read = (
+                f"suppressMessages(library(rms)); library(survival); d <- read.csv('{data}', stringsAsFactors = TRUE)"
+            )
+            timing = f"cat(median(replicate({repeats}, min(sum((t <- system.time({timed}))[1:2]), t[[3]]))))"
+            known[key] = float(self.r(f"{read}; {setup}; {timing}"))
+            path.write_text(json.dumps(known, indent=1))
+        return known[key]
 
     def cohort(self, rows):
         path = self.folder / f"cohort{rows}.csv"
@@ -201,9 +210,10 @@ def main():
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--python", default="python", help="one that has pmsampsize and pmvalsampsize")
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
+    parser.add_argument("--keep", type=Path, help="a folder in which the data and R's times stay for the next run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.rscript, options.python, Path(folder))
+        bench = Bench(options.rscript, options.python, options.keep or Path(folder))
         if {*options.parts} != {"report"}:
             print(
                 bench.r(

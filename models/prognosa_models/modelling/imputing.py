@@ -17,20 +17,32 @@ from prognosa_models.stats.follow_up import FollowUp
 from prognosa_models.stats.imputation import Chain
 from prognosa_models.stats.resampling import canonical_units, in_batches
 
-_MOST_STRATA = 50
+_MOST_STRATA, _ROWS_PER_PRODUCT = 50, 30
 
 
-def _outcome_columns(cohort: Cohort, counts: Floats) -> Floats:
-    """For follow-up, each kind of event and its Nelson-Aalen hazard (White and Royston 2009)."""
+def _outcome_blocks(cohort: Cohort, counts: Floats) -> list[Floats]:
+    """For follow-up, the indicator of each kind of event, and then its Nelson-Aalen hazard (White and Royston 2009)."""
     if cohort.recipe.kind != "cox":
-        return cohort.response[:, None]
+        return [cohort.response[:, None]]
 
-    def of_cause(follow_up: FollowUp) -> Floats:
-        hazard = CoxLikelihood(follow_up, "breslow").cumulative_hazard(np.zeros(len(counts)), counts)
-        return np.column_stack([follow_up.event, hazard[follow_up.risk_sets.leave] - hazard[follow_up.risk_sets.enter]])
+    def hazard(follow_up: FollowUp) -> Floats:
+        total = CoxLikelihood(follow_up, "breslow").cumulative_hazard(np.zeros(len(counts)), counts)
+        return total[follow_up.risk_sets.leave] - total[follow_up.risk_sets.enter]
 
     own = cohort.follow_up
-    return np.hstack([of_cause(each) for each in (own, own.other_cause if own.competing is not None else None) if each])
+    causes = [own] if own.competing is None else [own, own.other_cause]
+    return [np.column_stack([each.event * 1.0 for each in causes]), np.column_stack([*map(hazard, causes)])]
+
+
+def _pairs(cohort: Cohort, outcome: Sequence[Floats]) -> list[tuple[int, int]]:
+    """The blocks whose products help to impute. The outcome's blocks come after the terms'."""
+    terms, interactions = len(cohort.terms), cohort.design.interactions
+    # Where two predictors interact, what the outcome says about one depends on the other.
+    pairs = {(at, terms + block) for pair in interactions for at in pair for block in range(len(outcome))}
+    # So does what the time survived says, in any model. Without that, a strong effect comes out a tenth too weak.
+    if len(outcome) > 1 and len(cohort) >= _ROWS_PER_PRODUCT * cohort.design.size * outcome[1].shape[1]:
+        pairs |= {(at, terms + 1) for at in range(terms)}
+    return [*interactions, *sorted(pairs)]
 
 
 def _chain(
@@ -94,12 +106,11 @@ class Imputer:
         known = [own[:, None] for own in (cohort.offset, cohort.follow_up.weight) if np.ptp(own)]
         if 0 < stratum.max() < _MOST_STRATA:
             known.append((stratum[:, None] == np.arange(stratum.max())).astype(float))
-        # Where two predictors interact, what the outcome says about one depends on the other.
-        pairs = cohort.design.interactions
-        pairs += tuple((at, len(self.values)) for at in sorted({at for pair in pairs for at in pair}))
-        others = [_outcome_columns(cohort, counts), *known, *cohort.gaps.auxiliary]
+        outcome = _outcome_blocks(cohort, counts)
         order, recipe = self.order[counts[self.order] > 0], cohort.recipe
-        chain = _chain(cohort.terms, self.values, others, pairs, order)
+        chain = _chain(
+            cohort.terms, self.values, [*outcome, *known, *cohort.gaps.auxiliary], _pairs(cohort, outcome), order
+        )
 
         def draw(seed: Sequence[int], progress: Progress) -> Cohort:
             values = _drawn(
