@@ -114,8 +114,10 @@ def test_order_of_rows_and_units_change_nothing(analysis):
 
 
 def test_the_seed_and_the_auxiliary_variables_count():
+    enough = QUICK | {"imputations": 50}  # From five, the share of missing information is anything from 0.1 to 0.7.
+
     def marker(**options):
-        return plans.fit(COHORT | {"copy": np.nan_to_num(COHORT["marker"])}, TERMS, **QUICK, **options)
+        return plans.fit(COHORT | {"copy": np.nan_to_num(COHORT["marker"])}, TERMS, **enough, **options)
 
     plain = marker()["coefficients"]["marker"]
     assert marker()["coefficients"]["marker"] == plain != marker(seed=2)["coefficients"]["marker"]
