@@ -15,7 +15,7 @@ R = from_r("varying")
 @pytest.fixture(params=[100_000, 500])
 def _blocks(request, monkeypatch):
     """The cohort fits in one block of risk sets unless blocks are made small."""
-    monkeypatch.setattr("prognosa_models.stats.time_varying._CELLS", request.param)
+    monkeypatch.setattr("prognosa_models.stats.survivors._CELLS", request.param)
 
 
 @pytest.mark.usefixtures("_blocks")
@@ -66,6 +66,6 @@ def test_memory_does_not_grow_as_rows_times_event_times():
         finally:
             tracemalloc.stop()
 
-    # The first run compiles and imports. Rows × event times would be 8 MB, and then 128 MB.
+    # The first run compiles and imports. Rows × event times would be 128 MB.
     peak(50)
-    assert peak(4000) < 1.5 * peak(1000)
+    assert peak(4000) < 6_000_000

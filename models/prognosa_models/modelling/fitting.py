@@ -27,6 +27,7 @@ from prognosa_models.stats.regression import (
     maximise,
     whiten,
 )
+from prognosa_models.stats.survivors import Survivors
 from prognosa_models.stats.time_varying import VaryingCox
 
 # A copy of a column in another unit, rounded for export, is not exactly collinear but has no usable estimate either.
@@ -307,4 +308,7 @@ def _over_time(cohort: Cohort, whitened: Whitened) -> tuple[VaryingCox, Floats]:
     fixed, transform = len(whitened.centre), np.zeros((design.size,) * 2)
     transform[:fixed, :fixed], transform[fixed:, fixed:] = whitened.transform, np.kron(u.transform, times.transform)
     transform[design.varying_columns, fixed:] = -np.kron(u.transform, times.centre @ times.transform)
-    return VaryingCox(cohort.follow_up, likelihood.ties, whitened.z, u.z, g, cohort.working_offset), transform
+    survivors = Survivors.of(cohort.follow_up, u.z)
+    return VaryingCox(
+        cohort.follow_up, likelihood.ties, whitened.z, u.z, g, cohort.working_offset, survivors
+    ), transform

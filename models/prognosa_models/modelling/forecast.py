@@ -12,7 +12,7 @@ from prognosa_models.progress import Progress
 from prognosa_models.stats.arrays import Floats, Indices
 from prognosa_models.stats.cox import LARGEST_ETA
 from prognosa_models.stats.measures.sample import Predicted
-from prognosa_models.stats.time_varying import summed_hazard
+from prognosa_models.stats.survivors import relative, summed_steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def forecast_of(model: FittedModel, patients: Patients, progress: Progress) -> F
         fixed, over_time = np.split(model.coefficients, [len(model.centre)])
         effects = design.time_basis(baseline.time[slots]) @ over_time.reshape(u.shape[1], -1).T
         steps, constant = np.diff(baseline.cumulative_hazard)[slots - 1], patients.x @ fixed + patients.offset
-        hazard = summed_hazard(constant, u, patients.stratum, effects, steps, baseline.stratum[slots], progress)
-        return Predicted.of_hazards(hazard[None])
+        sums = summed_steps(u, patients.stratum, effects, steps[:, None], baseline.stratum[slots], progress)
+        return Predicted.of_hazards(relative(constant) * sums.T)
 
     return Forecast(make, proportional=False)

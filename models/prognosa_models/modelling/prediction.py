@@ -16,10 +16,10 @@ from prognosa_models.modelling.outcome import check_horizon
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.progress import Progress, silent
 from prognosa_models.stats.arrays import Flags, Floats, Indices, products
-from prognosa_models.stats.cox import LARGEST_ETA
 from prognosa_models.stats.glm import expit
 from prognosa_models.stats.imputation import with_expected
 from prognosa_models.stats.inference import Z_95, critical_value
+from prognosa_models.stats.survivors import relative, summed_steps
 
 Missing = Literal["complete", "expected", "impute"]
 DRAWS = (20, 1)
@@ -137,11 +137,8 @@ def predict(model: FittedModel, patients: Patients, horizon: float | None, progr
     baseline = model.baseline
     check_model_horizon(model, horizon)
     found = np.empty((3, len(patients.x)))
-    size = 1 + _CELLS // (
-        len(baseline.time)
-        if isinstance(baseline, Baseline) and model.design.varying
-        else model.design.size + 64 * bool(model.rival)
-    )
+    # Where effects vary, patients who are alike share the work, so they are taken together.
+    size = 1 + (len(patients.x) if model.design.varying else _CELLS // (model.design.size + 64 * bool(model.rival)))
     for start in range(0, len(patients.x), size):
         progress(start / len(patients.x))
         rows = slice(start, start + size)
@@ -156,10 +153,10 @@ def predict(model: FittedModel, patients: Patients, horizon: float | None, progr
             assert horizon is not None
             if model.rival:
                 hazard, se = incidence_with_error(model, some.x, some.offset, some.stratum, horizon)
+            elif model.design.varying:
+                hazard, se = _varying_hazard(model, baseline, some, horizon, progress)
             else:
-                hazard, se = (_varying_hazard if model.design.varying else _proportional_hazard)(
-                    model, baseline, some, horizon
-                )
+                hazard, se = _proportional_hazard(model, baseline, some, horizon)
             hazard[baseline.ended_before(horizon)[some.stratum]] = np.nan
             # On the log(−log) scale. Where a stratum has had no event yet the estimate is 0, and has no interval.
             with np.errstate(invalid="ignore", over="ignore"):
@@ -174,24 +171,22 @@ def _proportional_hazard(
     """Each patient's cumulative hazard and its standard error."""
     assert baseline.variance is not None and baseline.drift is not None
     slots = baseline.slots(horizon)[patients.stratum]
-    hazard, relative = (
-        baseline.cumulative_hazard[slots],
-        np.exp(np.minimum(patients.linear_predictor(model), LARGEST_ETA)),
-    )
+    hazard, risk = baseline.cumulative_hazard[slots], relative(patients.linear_predictor(model))
     gradient = hazard[:, None] * (patients.x @ model.covariance_root) - baseline.drift[slots]
-    return hazard * relative, relative * np.sqrt(baseline.variance[slots] + np.vecdot(gradient, gradient))
+    return hazard * risk, risk * np.sqrt(baseline.variance[slots] + np.vecdot(gradient, gradient))
 
 
 def _varying_hazard(
-    model: FittedModel, baseline: Baseline, patients: Patients, horizon: float
+    model: FittedModel, baseline: Baseline, patients: Patients, horizon: float, progress: Progress
 ) -> tuple[Floats, Floats]:
     design, slots = model.design, baseline.steps_to(horizon)
     steps, variance, drift = baseline.gained(slots - 1, slots)
     g, u = design.time_basis(baseline.time[slots]), patients.x[:, design.varying_columns]
     fixed, over_time = np.split(model.coefficients, [len(model.centre)])
-    eta = (patients.x @ fixed + patients.offset)[:, None] + u @ over_time.reshape(u.shape[1], -1) @ g.T
-    relative = np.exp(np.minimum(eta, LARGEST_ETA)) * (patients.stratum[:, None] == baseline.stratum[slots])
-    hazard, with_time = relative @ steps, relative @ (steps[:, None] * g)
-    own = np.hstack([patients.x * hazard[:, None], products(u, with_time)])
-    gradient = own @ model.covariance_root - relative @ drift
-    return hazard, np.sqrt(relative**2 @ variance + np.vecdot(gradient, gradient))
+    effects, of = g @ over_time.reshape(u.shape[1], -1).T, baseline.stratum[slots]
+    sums = summed_steps(u, patients.stratum, effects, np.column_stack([steps, steps[:, None] * g, drift]), of, progress)
+    hazard, with_time, drift = np.hsplit(sums, [1, 1 + g.shape[1]])
+    gradient = np.hstack([patients.x * hazard, products(u, with_time)]) @ model.covariance_root - drift
+    variance = summed_steps(u, patients.stratum, 2 * effects, variance[:, None], of, progress)[:, 0]
+    risk = relative(patients.x @ fixed + patients.offset)
+    return risk * hazard[:, 0], risk * np.sqrt(variance + np.vecdot(gradient, gradient))
