@@ -7,12 +7,54 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-SIZES = {"700": (700, 0), "100,000": (100_000, 0), "1,000,000": (1_000_000, 0), "wide": (20_000, 86)}
+SIZES = {"700": (700, 0), "100,000": (100_000, 0), "1,000,000": (1_000_000, 0), "100 parameters": (20_000, 86)}
 """Rows, and markers beyond the 14 parameters that every size has."""
+PEER_SIZE = "10,000"
+_ALL_SIZES = SIZES | {PEER_SIZE: (10_000, 0)}
+
+_TERMS = "rcs(age, 3) + rcs(creatinine, 4) + rcs(sodium, 4) + class + sex + diabetes + ejection"
+_COX, _LOGISTIC = f"Surv(years, died) ~ {_TERMS}", f"died ~ {_TERMS}"
+_CPH = f"f <- cph({_COX}, d, x = TRUE, y = TRUE, surv = TRUE, time.inc = 3)"
+_X = f"x <- model.matrix(~ {_TERMS}, d)[, -1]; y <- Surv(d$years, d$died)"
+_GLMNET, _RISK = f"loadNamespace('glmnet'); {_X}", "library(riskRegression); library(prodlim)"
+PEERS = {
+    "Kaplan-Meier": (
+        "`survfit`, `survdiff`",
+        "f <- Surv(years, died) ~ class",
+        "{survfit(f, d); survdiff(f, d)}",
+    ),
+    "Cumulative incidence": ("`cuminc`", "library(cmprsk)", "cuminc(d$years, d$cause, d$class)"),
+    "Cox fit": ("`coxph`, `cox.zph`", "NULL", f"cox.zph(coxph({_COX}, d))"),
+    "Bootstrap, 20 resamples": (
+        "`validate`, `calibrate`",
+        _CPH,
+        "capture.output(validate(f, B = 20), z <- calibrate(f, u = 3, B = 20))",
+    ),
+    "Ten folds, once": ("`validate`", _CPH, "validate(f, 'crossvalidation', B = 10)"),
+    "Column of risks": (
+        "`Score`",
+        _RISK,
+        "Score(list(d$risk), Hist(years, died) ~ 1, d, times = 3, plots = c('roc', 'calibration'))",
+    ),
+    "Scoring": ("`cph`, `survest`", "NULL", f"{{{_CPH}; survest(f, d, times = 3)}}"),
+    "Logistic fit": ("`lrm`", "NULL", f"lrm({_LOGISTIC}, d)"),
+    "Logistic bootstrap, 20 resamples": (
+        "`validate`, `calibrate`",
+        f"f <- lrm({_LOGISTIC}, d, x = TRUE, y = TRUE)",
+        "{validate(f, B = 20); calibrate(f, B = 20)}",
+    ),
+    "Linear fit": ("`ols`", "NULL", f"ols(score ~ {_TERMS}, d)"),
+    "Backward elimination": ("`step`", "NULL", f"step(coxph({_COX}, d), trace = 0)"),
+    "Ridge": ("`cv.glmnet`", _GLMNET, "glmnet::cv.glmnet(x, y, family = 'cox', alpha = 0, cox.ties = 'efron')"),
+    "LASSO": ("`cv.glmnet`", _GLMNET, "glmnet::cv.glmnet(x, y, family = 'cox', cox.ties = 'efron')"),
+    "Cause-specific fit": ("`CSC`", _RISK, f"CSC(Hist(years, cause) ~ {_TERMS}, data = d)"),
+    "Fine-Gray fit": ("`crr`", f"library(cmprsk); {_X}", "crr(d$years, d$cause, x)"),
+}
+"""For the jobs that R has a function for: its name, what is not timed, and what is."""
 
 
 def write_registry(folder, size):
-    rows, markers = SIZES[size]
+    rows, markers = _ALL_SIZES[size]
     if (path := folder / f"registry{rows}.csv").exists():
         return path
     random = np.random.default_rng([2, rows])
@@ -55,7 +97,7 @@ def write_registry(folder, size):
 
 def jobs(size):
     """By title: the models, and an analysis of the first."""
-    markers = [{"variable": f"m{at}"} for at in range(SIZES[size][1])]
+    markers = [{"variable": f"m{at}"} for at in range(_ALL_SIZES[size][1])]
     plain = [{"variable": name} for name in ("age", "creatinine", "sodium", "class", "sex", "diabetes", "ejection")]
     knots = {"age": 3, "creatinine": 4, "sodium": 4}
     terms = [t | {"form": "spline", "knots": knots[t["variable"]]} if t["variable"] in knots else t for t in plain]
@@ -78,7 +120,7 @@ def jobs(size):
     def job(kind, model=cox, **options):
         return ({"m": model} if model else {}), {"it": {"kind": kind, **({"model": "m"} if model else {}), **options}}
 
-    return {
+    every = {
         "Flow chart": job("flow_chart", **data),
         "Missing data": job("missing_data", None, **data),
         "Baseline table": job("baseline_table", None, **data, group="class", tests=True),
@@ -138,6 +180,8 @@ def jobs(size):
         "One patient over time": job("dynamic_patient", landmark, patient=None),
         "Time-dependent Cox fit": job("fit", landmark | {"kind": "time_dependent_cox"}),
     }
+    # A nomogram of a hundred scales is refused.
+    return {title: job for title, job in every.items() if title != "Nomogram" or not markers}
 
 
 def write_job(folder, size, models, analyses, every_table=False):

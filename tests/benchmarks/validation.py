@@ -86,22 +86,3 @@ def resampling(bench):
     setup = f"{FACTOR}; f <- cph(Surv(rfstime, status) ~ {GBSG_R}, d, x = TRUE, y = TRUE)"
     theirs = bench.r_seconds(gbsg, setup, "validate(f, B = 1000)")
     bench.beside("Splines against groups, 300 resamples", ours, theirs, "`validate`, 1,000 resamples of one model")
-
-
-def growth(bench, seconds):
-    designs = {
-        "apparent": {},
-        "bootstrap": {"resamples": 20},
-        "cross_validation": {"repeats": 1},
-        "split": {"split": "random"},
-    }
-    for rows in (10_000, 100_000, 1_000_000):
-        plan = write_plan(
-            bench.cohort(rows), {kind: options | {"horizon": HORIZON} for kind, options in designs.items()}
-        )
-        runner = Runner(load_plan(plan, silent))
-        runner.development("m", silent)
-        times = (
-            f"{kind} {seconds(lambda kind=kind, runner=runner: runner.run(kind, silent), 1):.3g} s" for kind in designs
-        )
-        print(f"{rows:,} rows:", ", ".join(times), flush=True)

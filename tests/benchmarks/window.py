@@ -80,40 +80,12 @@ def drag():
     print(f"Knot drag on gbsg, to the repainted curve: median {sorted(times)[30]:.0f} ms, longest {max(times):.0f} ms")
 
 
-def jobs(data):
-    from prognosa_models.analyses.using.predict import Predict
-    from prognosa_models.analyses.validation.bootstrap import Bootstrap
-    from prognosa_models.project.plan import Item
-    from tests.benchmarks.cohorts import TERMS
+def scale(*arguments):
+    from tests.benchmarks.scale import in_window
 
     watch = Watch()
     watch.warm()
-    user, session, model = watch.user, watch.session, "Model 1"
-
-    def edit(**changes):
-        session.edit(
-            session.project.with_item(Item("model", model), session.project.plan.model[model].changed(**changes)), ""
-        )
-
-    user.will_choose(data)
-    watch.report("preview", lambda: user.tool("data"))
-    watch.report("import", lambda: user.click(user.dialog.go))
-    watch.report("sort the grid", lambda: user.click(user.window.data_view.grid.horizontalHeader().viewport()))
-    watch.report("choose the model", lambda: edit(time="days", event="status", event_value="1", terms=TERMS))
-    watch.report("fit", lambda: user.click(user.window.model.fit))
-    watch.report("bootstrap, 40 resamples", lambda: session.analyse(Bootstrap(model=model, resamples=40)))
-    watch.report("predict", lambda: session.analyse(Predict(model=model, data=Path(data).stem, horizon=1825)))
-    user.will_choose(path := Path(data).with_suffix(".prognosa"))
-    watch.report("save", lambda: user.tool("save"))
-    watch.report("open", lambda: user.program.files.open(path))
-    waits = []
-    for delay in (0.05, 0.2, 0.4, 0.7, 1.0, 1.5, 2.5):
-        watch.until(action=lambda: edit(event_label=str(time.time())))
-        session.analyse(Bootstrap(model=model, resamples=100_000), "long")
-        end = time.perf_counter() + delay
-        watch.until(lambda: time.perf_counter() > end)  # noqa: B023
-        waits.append(watch.until(action=lambda: user.click(next(iter(user.window.tasks.rows.values())).cancel))[0])
-    print(f"  cancel, until the thread has ended: longest {max(waits):.2f} s")
+    in_window(watch, *arguments)
 
 
 def report(folder):
@@ -129,6 +101,6 @@ def report(folder):
 
 
 if __name__ == "__main__":
-    {"start": start, "warm-up": warm_up, "drag": drag, "jobs": jobs, "report": report}[sys.argv[1]](*sys.argv[2:])
+    {"start": start, "warm-up": warm_up, "drag": drag, "scale": scale, "report": report}[sys.argv[1]](*sys.argv[2:])
     sys.stdout.flush()
     os._exit(0)

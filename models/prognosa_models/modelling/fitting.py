@@ -1,5 +1,6 @@
 """Estimate the coefficients of a cohort's design as it stands, choosing nothing."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -262,8 +263,21 @@ def require_unimputed(cohort: Cohort) -> None:
         ).about("model")
 
 
-def fit_cohort(cohort: Cohort, progress: Progress = silent, firth: bool = False) -> Fitting:
-    """By maximum likelihood, or with Firth's correction. What cannot be estimated is refused by name."""
+def _maximum(cohort: Cohort, z: Floats, near: Fitting | None, progress: Progress) -> Solution:
+    likelihood, offset, counts = cohort.likelihood, cohort.working_offset, np.ones(len(z))
+    if near:
+        # What is wrong with a model is judged from zero, where the curvature is sound.
+        with suppress(NotEstimable):
+            found = maximise(likelihood, z, offset, counts, progress, (near.solution.eta - offset) @ z / len(z))
+            return replace(found, null_log_likelihood=near.solution.null_log_likelihood)
+    return maximise(likelihood, z, offset, counts, progress)
+
+
+def fit_cohort(
+    cohort: Cohort, progress: Progress = silent, firth: bool = False, near: Fitting | None = None
+) -> Fitting:
+    """By maximum likelihood, or with Firth's correction. What cannot be estimated is refused by name. `near` is a
+    similar model of the same patients and outcome, from which the solver has less far to go."""
     require_unimputed(cohort)
     design, counts = cohort.design, np.ones(len(cohort))
     columns = [block.columns for block in design.fixed_blocks]
@@ -283,7 +297,7 @@ def fit_cohort(cohort: Cohort, progress: Progress = silent, firth: bool = False)
             problem = firth_problem(cohort, whitened.z, counts, stage)
             solution = solution_at(cohort, whitened.z, problem.coefficients[: design.size])
         else:
-            solution = maximise(cohort.likelihood, whitened.z, cohort.working_offset, counts, stage)
+            solution = _maximum(cohort, whitened.z, near, stage)
     except NotEstimable as fault:
         raise refusal(cohort, fault.failure, transform @ fault.direction[: design.size]) from None
     # One patient out of range ranks first or last either way. With more, the baseline would be wrong.

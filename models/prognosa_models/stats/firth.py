@@ -70,16 +70,23 @@ class Firth:
         """The maximum over start + directions @ x, with its value and gradient, which ends below `flat`."""
         from scipy.optimize import minimize
 
-        def downhill(x: Floats) -> tuple[float, Floats]:
-            value, gradient = self._value_and_gradient(start + directions @ x)
-            return -value, -gradient @ directions
+        seen: dict[bytes, tuple[float, Floats]] = {}
 
-        if directions.shape[1]:
-            found = minimize(downhill, np.zeros(directions.shape[1]), jac=True, method="BFGS", options={"gtol": flat})
+        def height(x: Floats) -> tuple[float, Floats]:
+            if (key := x.tobytes()) not in seen:
+                seen[key] = self._value_and_gradient(start + directions @ x)
+            return seen[key]
+
+        def downhill(x: Floats) -> tuple[float, Floats]:
+            return -height(x)[0], -height(x)[1] @ directions
+
+        best = np.zeros(directions.shape[1])
+        if len(best):
+            found = minimize(downhill, best, jac=True, method="BFGS", options={"gtol": flat})
             if not (found.fun < 1e300 and np.abs(found.jac).max() < 1e-3):
                 raise NotEstimable("not_converged", directions @ found.x)
-            start = start + directions @ found.x
-        value, gradient = self._value_and_gradient(start)
+            best = found.x
+        (value, gradient), start = height(best), start + directions @ best
         if value <= -1e300:
             raise NotEstimable("not_converged", start)
         return start, value, gradient

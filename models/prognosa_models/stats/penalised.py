@@ -107,6 +107,9 @@ class Penalised:
                 # The path is nearly straight in λ, so its last stride foretells the next; a term that is out stays out.
                 stride = penalty / penalties[index - 1] * (points - history[-2])
                 points = points + stride * (points != 0) * (history[-2] != 0)
+            elif index > 2:
+                # Ridge's is smooth in log λ.
+                points = 3 * (points - history[-2]) + history[-3]
             lasso, ridge = (penalty * unit, none) if self.lasso else (none, penalty * unit)
             for iteration in range(_MOST_ITERATIONS):
                 here(0)

@@ -43,6 +43,11 @@ class Search:
         return self.line.cohort
 
     @cached_property
+    def _near(self) -> list[Fitting]:
+        """The last fit, whose breakpoint is next to the coming one."""
+        return [self.line]
+
+    @cached_property
     def _slope_columns(self) -> list[int]:
         design = self._cohort.design
         return [design.blocks[self.at].columns.start, design.blocks[len(design.terms) - 1].columns.stop]
@@ -51,7 +56,8 @@ class Search:
         cohort, values = self._cohort, [*self._cohort.values]
         values[self.at], above = two_pieces(values[self.at], breakpoint)
         design = replace(cohort.design, terms=(*cohort.terms, cohort.terms[self.at]))
-        return fit_cohort(cohort.with_design(design, [*values, above]), progress)
+        self._near[0] = fit_cohort(cohort.with_design(design, [*values, above]), progress, near=self._near[0])
+        return self._near[0]
 
     def _statistic(self, fitting: Fitting) -> float:
         """Standard normal under one line: the signed root of the likelihood ratio, or from t, or a robust score."""

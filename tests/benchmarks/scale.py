@@ -1,0 +1,151 @@
+"""Every analysis and export at every size, by the command line and in the window: the main table of the docs."""
+
+import json
+import os
+import signal
+import sys
+import time
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from tests.benchmarks.registry import PEER_SIZE, PEERS, SIZES, jobs, write_job, write_registry
+
+REPORTED = ("Baseline table", "Kaplan-Meier", "Cox fit", "Spline figure", "Apparent performance", "Nomogram")
+
+
+def reported(size):
+    """One project with several results, which is what gets saved and written up."""
+    every = jobs(size)
+    titles = [title for title in (*REPORTED, "Scoring") if title in every]
+    return every["Cox fit"][0], {title: every[title][1]["it"] for title in titles}
+
+
+def command(plan, limit, *more):
+    """Seconds and peak gigabytes of `prognosa run`, in a copy of this process, which has already loaded the program."""
+    from prognosa.cli import main
+
+    started = time.perf_counter()
+    if not (child := os.fork()):
+        signal.alarm(limit)
+        with redirect_stdout(None):
+            os._exit(main(["run", str(plan), "--out", str(plan.parent / "out"), *more]))
+    _, status, usage = os.wait4(child, 0)
+    assert status in (0, signal.SIGALRM), plan.read_text()
+    return None if status else time.perf_counter() - started, usage.ru_maxrss / 2**20
+
+
+def by_command(bench, size):
+    found = {title: command(write_job(bench.folder, size, *job), bench.limit) for title, job in chosen(bench, size)}
+    return found | {"Report": command(write_job(bench.folder, size, *reported(size)), bench.limit, "--report")}
+
+
+def chosen(bench, size):
+    return [(title, job) for title, job in jobs(size).items() if title.startswith(bench.only)]
+
+
+def beside_r(bench):
+    from prognosa_models.progress import silent
+
+    data, found = write_registry(bench.folder, PEER_SIZE), {}
+    for title, job in chosen(bench, PEER_SIZE):
+        ours = bench.ours(write_job(bench.folder, PEER_SIZE, *job), lambda runner: runner.run("it", silent))
+        if title in PEERS:
+            name, setup, timed = PEERS[title]
+            found[title] = f"{bench.r_seconds(data, setup, timed, 1) / ours:.3g} × {name}"
+    return found
+
+
+def table(bench):
+    """A job that is stopped at the limit shows as more than it."""
+    peers = bench.kept("peers", lambda: beside_r(bench))
+    from prognosa.cli import main
+
+    for _, job in [*chosen(bench, "700"), ("", reported("700"))]:
+        with redirect_stdout(None):
+            plan = write_job(bench.folder, "700", *job)
+            main(["run", str(plan), "--out", str(bench.folder / "out"), *["--report"] * (len(job[1]) > 2)])
+    commands = {size: bench.kept(f"command {size}", lambda size=size: by_command(bench, size)) for size in SIZES}
+    windows = {
+        size: bench.kept(
+            f"window {size}",
+            lambda size=size: json.loads(bench.child("scale", bench.folder, size, bench.window_limit, *bench.only)),
+        )
+        for size in SIZES
+    }
+
+    def seconds(runs, title, limit):
+        value = runs.get(title, [""])[0]
+        return "–" if value == "" else f">{limit}" if value is None else f"{value:.{(value < 1) + (value < 10)}f}"
+
+    print(f"| Job | {' | '.join(SIZES)} | GB | Stall, ms | Against R |\n{'|---' * (len(SIZES) + 4)}|")
+    for title in windows["700"]:
+        cells = [
+            f"{seconds(commands[size], title, bench.limit)} / {seconds(windows[size], title, bench.window_limit)}"
+            for size in SIZES
+        ]
+        peak = max((runs[title][1] for runs in commands.values() if title in runs), default=0)
+        stall = max(runs[title][1] for runs in windows.values() if title in runs)
+        cells += [f"{peak:.1f}" * bool(peak), f"{stall:.0f}", peers.get(title, "")]
+        print(f"| {title} | {' | '.join(cells)} |")
+    print("The window's peak, GB:", {size: round(runs["Open"][2], 1) for size, runs in windows.items()})
+
+
+def in_window(watch, folder, size, limit, *only):
+    """By job: seconds from the click to the drawn result, the longest stall, and the peak gigabytes so far."""
+    import resource
+
+    from prognosa_models.project.plan import read_plan
+    from prognosa_models.project.project import Project
+
+    folder, user, session, found = Path(folder), watch.user, watch.session, {}
+
+    def measure(title, action):
+        end = time.perf_counter() + int(limit)
+        seconds, stall = watch.until(lambda: watch.idle() or time.perf_counter() > end, action)
+        if seconds > int(limit):
+            seconds, stall = None, max(stall, watch.until(action=lambda: session.jobs.cancel(lambda job: job.title))[1])
+        assert not user.program.log.exists(), user.program.log.read_text()
+        found[title] = seconds, stall, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        print(size, title, found[title], file=sys.stderr)
+
+    def run(title, job):
+        plan = read_plan(write_job(folder, size, *job, every_table=True))
+        watch.until(action=lambda: session.edit(Project(plan, session.project.sources), ""))
+        for name, options in plan.analysis.items():
+            measure(title, lambda name=name, options=options: session.analyse(options, name))
+            assert found[title][0] is None or session.state(name) == "current", session.failure(name)
+
+    def press(table, button, path=None):
+        user.will_choose(path)
+        user.click(user.window.result.view.buttons[table, button])
+
+    user.will_choose(write_registry(folder, size))
+    measure("Preview", lambda: user.tool("data"))
+    measure("Import", lambda: user.click(user.dialog.go))
+    session.saved = session.project
+    watch.until(action=lambda: user.program.files.open(write_job(folder, size, {}, {}, every_table=True)))
+    for title, job in jobs(size).items():
+        if title.startswith(only or ""):
+            run(title, job)
+    run("", reported(size))
+    del found[""]
+    measure("Predictions as CSV", lambda: press("predictions", "save", folder / "predictions.csv"))
+    watch.until(action=lambda: user.select("analysis", "Kaplan-Meier"))
+    measure("Copy a table", lambda: press(*next(k for k in user.window.result.view.buttons if k[1] == "copy")))
+    buttons = user.window.result.view.buttons
+    measure("Figure preview", lambda: press(*next(k for k in buttons if (k[0], "copy") not in buttons)))
+    user.will_choose(folder / "figure.tiff")
+    measure("Figure as TIFF", lambda: user.click(user.dialog.save))
+    session.folder = folder / f"report{time.time()}"
+    session.folder.mkdir()
+    watch.until(action=lambda: user.dialog and user.dialog.reject())
+    measure("Report dialog", lambda: user.menu("report"))
+    measure("Report", lambda: user.click(user.dialog.go))
+    watch.until(action=lambda: user.dialog and user.dialog.reject())
+    user.will_choose(folder / "replay.toml")
+    measure("Plan file", lambda: user.menu("plan"))
+    watch.until(action=lambda: user.dialog and user.dialog.reject())
+    user.will_choose(saved := session.folder / "project.prognosa")
+    measure("Save", lambda: user.tool("save"))
+    measure("Open", lambda: user.program.files.open(saved))
+    print(json.dumps(found))
