@@ -10,7 +10,7 @@ from prognosa_models.document.axes import linear_axis, ratio_axis, share_axis
 from prognosa_models.document.figures import Axis, Band, Figure, Label, Line, Panel, Plate, Points, Rectangles
 from prognosa_models.document.plots import ForestRow, forest, rule
 from prognosa_models.document.styling import Changes, FigureStyle, changed, identity
-from prognosa_models.export.figures import Printed
+from prognosa_models.export.figures import Printed, encoded
 from prognosa_models.messages import InputError
 
 MARKS = (Band([1, 9], [0.5, 1], [2, 4]), Line([1, 9], [1, 2], label="_$x$"), Points(5, 1), Rectangles(1, 2, 0.3, 0.4))
@@ -112,3 +112,11 @@ def test_a_flow_chart_keeps_its_text_size_in_one_column_and_a_tall_one_is_said_t
     link = Link([Entry("Adults", 9)], [Entry("Younger than eighteen at the first visit", 3)])
     short, tall = (Figure("f", "", (draw_flow([Entry("All", 12)], [link] * count),)) for count in (1, 12))
     assert not printed(short, 85).compromises and "taller than a page" in str(printed(tall, 85).compromises[0])
+
+
+@pytest.mark.parametrize(("mode", "shape"), [("RGB", (1500, 900, 3)), ("L", (1113, 900)), ("RGB", (40, 30, 3))])
+def test_a_tiff_of_several_bands_has_every_pixel(mode, shape):
+    pixels = np.random.default_rng(1).integers(4, size=shape, dtype=np.uint8) * 80
+    with Image.open(io.BytesIO(encoded(Image.fromarray(pixels), "tiff", 600))) as image:
+        assert (image.mode, image.info["compression"], image.info["dpi"]) == (mode, "tiff_lzw", (600, 600))
+        assert (np.array(image) == pixels).all()

@@ -6,13 +6,15 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 from threading import Lock
 
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
-from PIL import Image
+from PIL import Image, TiffTags
+from PIL import TiffImagePlugin as tiff
 
 from prognosa_models.document.figures import Plate
 from prognosa_models.document.styling import FigureStyle
@@ -21,7 +23,7 @@ from prognosa_models.messages import InputError, Text, msg
 from prognosa_resources import FONT, FONT_FAMILY
 
 SUFFIXES = {"tiff": ".tif", "png": ".png", "pdf": ".pdf", "svg": ".svg"}
-_MOST_PIXELS, _LONGEST_SIDE = 130e6, 60_000
+_MOST_PIXELS, _LONGEST_SIDE, _BAND_PIXELS = 130e6, 60_000, 500_000
 # In millimetres: an A4 page within its margins.
 _PAGE_HEIGHT = 250
 _SETTINGS = {
@@ -108,7 +110,25 @@ class Printed:
 
 
 def encoded(image: Image.Image, kind: str, dpi: float) -> bytes:
-    """TIFF is LZW-compressed."""
-    options = {"compress_level": 3} if kind == "png" else {"compression": "tiff_lzw"}
-    image.save(file := io.BytesIO(), kind.upper(), dpi=(dpi, dpi), **options)
+    if kind == "tiff":
+        return _tiff(image, dpi)
+    image.save(file := io.BytesIO(), "PNG", dpi=(dpi, dpi), compress_level=3)
     return file.getvalue()
+
+
+def _tiff(image: Image.Image, dpi: float) -> bytes:
+    """With LZW, a band at a time: Pillow holds up every other thread for as long as it compresses."""
+    rows, strips = 1 + _BAND_PIXELS // image.width, []
+    for top in range(0, image.height, rows):
+        band = image.crop((0, top, image.width, min(top + rows, image.height)))
+        band.save(file := io.BytesIO(), "TIFF", dpi=(dpi, dpi), compression="tiff_lzw", strip_size=2**30)
+        tags = tiff.TiffImageFile(io.BytesIO(file.getvalue())).tag_v2
+        strips.append(file.getvalue()[tags[tiff.STRIPOFFSETS][0] :][: tags[tiff.STRIPBYTECOUNTS][0]])
+    sizes = (*map(len, strips),)
+    tags.update({tiff.IMAGELENGTH: image.height, tiff.ROWSPERSTRIP: rows, tiff.STRIPBYTECOUNTS: sizes})
+    # Pillow counts these from the end of the tags.
+    tags[tiff.STRIPOFFSETS] = (*accumulate(sizes[:-1], initial=0),)
+    for wide in (tiff.IMAGELENGTH, tiff.ROWSPERSTRIP, tiff.STRIPBYTECOUNTS, tiff.STRIPOFFSETS):
+        tags.tagtype[wide] = TiffTags.LONG
+    tags.save(file := io.BytesIO())
+    return b"".join([file.getvalue(), *strips])

@@ -92,7 +92,9 @@ def _pooled(candidates: Cohort, progress: Progress) -> tuple[Learnt | None, Fitt
         return None, fit_any(candidates, progress)
 
     def each(whole: Cohort, stage: Progress) -> list[Learnt]:
-        return in_batches(lambda at, check: _learn(whole.imputation(at[0]), check, some=False), count, 1, stage)
+        return in_batches(
+            lambda at, check: _learn(whole.imputation(at[0]), check, some=False), count, 1, len(whole), stage
+        )
 
     learnt = Learnt({}, {}, [*range(len(cohort.design.blocks))], [], np.empty(0), [])
     if candidates.alternatives:

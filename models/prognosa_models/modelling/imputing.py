@@ -143,7 +143,7 @@ def imputed(cohort: Cohort, progress: Progress) -> Cohort:
             if t.variable in lacking
         }
 
-    found = in_batches(draw, cohort.recipe.imputations, 1, progress)
+    found = in_batches(draw, cohort.recipe.imputations, 1, len(cohort), progress)
     gaps = replace(cohort.gaps, draws={name: np.array([each[name] for each in found]) for name in lacking})
     return replace(replace(cohort, gaps=gaps).imputation(0), gaps=gaps)
 
@@ -157,5 +157,5 @@ def mean_rows(design: Design, values: Sequence[Floats], imputations: int, seed: 
     def draw(which: range, check: Progress) -> list[Floats]:
         return [own[rows] for own in _drawn(chain, values, order, counts, ITERATIONS, (seed, *which), check)]
 
-    total[rows] = sum(map(design.matrix, in_batches(draw, imputations, 1, progress))) / imputations
+    total[rows] = sum(map(design.matrix, in_batches(draw, imputations, 1, len(rows), progress))) / imputations
     return total

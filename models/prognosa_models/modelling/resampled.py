@@ -144,7 +144,8 @@ class Repeater:
         def batch(which: range, check: Progress) -> Floats:
             return self._slopes(bootstrap_counts(recipe.seed, which, cohort.units()), np.ones(len(cohort)), check)
 
-        return _factor(np.concatenate(in_batches(batch, recipe.resamples, self.batch_size(shrunk=False), progress)))
+        size = self.batch_size(shrunk=False)
+        return _factor(np.concatenate(in_batches(batch, recipe.resamples, size, len(cohort), progress)))
 
     def _nested_shrinkage(self, counts: Floats, progress: Progress) -> float:
         cohort, size = self.candidates, batch_size(len(counts))

@@ -178,7 +178,8 @@ def optimism(
     with np.errstate(all="ignore"):
         apparent = judge([rival.repeater.own for rival in rivals], None, part(progress, 0, 0))[1]
     size = min(rival.repeater.batch_size() for rival in rivals)
-    trainings, tests, faults = zip(*in_batches(batch, resamples, size, progress), strict=True)
+    rows = sum(len(rival.repeater.candidates) for rival in rivals)
+    trainings, tests, faults = zip(*in_batches(batch, resamples, size, rows, progress), strict=True)
     training, test = (
         {key: np.vstack([found[key] for found in batches if found]) for key in max(batches, key=len)}
         for batches in (trainings, tests)
@@ -217,9 +218,8 @@ def held_out(repeater: AnyRepeater, part_of: Indices, horizon: float, progress: 
             found.append((which[at], faults.get(at) or repeater.forecast(models[[at]], counts[[at]], later, rows)))
         return found
 
-    parts = [
-        each for some in in_batches(batch, int(part_of.max()) + 1, repeater.batch_size(), progress) for each in some
-    ]
+    batches = in_batches(batch, int(part_of.max()) + 1, repeater.batch_size(), len(part_of), progress)
+    parts = [each for some in batches for each in some]
     faults = {at: fault for at, fault in parts if isinstance(fault, Fault)}
     places = {at: np.flatnonzero(part_of == at) for at, _ in parts}
 

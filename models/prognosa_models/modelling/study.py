@@ -70,7 +70,7 @@ class View:
 
     def predicted(self, forecast: Forecast) -> Predicted:
         whole = forecast.at(self.observed.horizon)
-        return whole.once(self, lambda: whole.take(self.rows))
+        return whole if self.rows is None else whole.once(self, lambda: whole.take(self.rows))
 
     def settled(self, forecasts: Sequence[Forecast], chosen: Floats, knots: int, groups: int | None) -> "View":
         observed, samples = self.observed, [Sample(self.observed, self.predicted(each)) for each in forecasts]

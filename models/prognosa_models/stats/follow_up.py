@@ -69,9 +69,14 @@ class FollowUp:
         )
         return FollowUp(self.time[rows], self.event[rows], entry, stratum, weight, competing)
 
-    @cached_property
+    @property
     def any_cause(self) -> "FollowUp":
-        return self if self.competing is None else replace(self, event=self.event | self.competing, competing=None)
+        return self if self.competing is None else self._merged
+
+    @cached_property
+    def _merged(self) -> "FollowUp":
+        assert self.competing is not None
+        return replace(self, event=self.event | self.competing, competing=None)
 
     @property
     def other_cause(self) -> "FollowUp":
@@ -88,7 +93,9 @@ class FollowUp:
             return self.stratum * span + np.searchsorted(event_times, times, side="right")
 
         exits = keys(self.time)
-        slots = np.unique(np.concatenate([np.arange(self.stratum.max() + 1) * span, exits[self.event]]))
+        slots = np.sort(np.concatenate([np.arange(self.stratum.max() + 1) * span, exits[self.event]]))
+        # `np.unique` hashes integers, which takes ten times as long.
+        slots = slots[np.diff(slots, prepend=-1) > 0]
 
         def slot_of(key: Indices) -> Positions:
             return (np.searchsorted(slots, key, side="right") - 1).astype(np.uint32)

@@ -265,7 +265,7 @@ def count_below(
                     rank &= rank - one
                 below[sample, i] += asks[step] * found
                 held[sample, i] += asks[step] * total
-            else:
+            elif adds[step] != 0.0:
                 weight *= adds[step]
                 total += weight
                 level[rank] += weight

@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 _CELLS_PER_BATCH = 100_000
 _MOST_THREADS = 8
+# Of all threads together. Each cell takes up to 400 bytes while it is being measured.
+_CELLS_AT_ONCE = 4_000_000
 
 
 def bootstrap_counts(seed: int, resamples: range, unit: Indices) -> Floats:
@@ -59,15 +61,17 @@ def batch_size(rows: int) -> int:
     return max(min(_CELLS_PER_BATCH // rows, 128), min(2_000_000 // rows, 8), 1)
 
 
-def in_batches(work: Callable[[range, Progress], T], resamples: int, size: int, progress: Progress) -> list[T]:
+def in_batches(
+    work: Callable[[range, Progress], T], resamples: int, size: int, rows: int, progress: Progress
+) -> list[T]:
     """Call `work` on consecutive ranges of resamples. The ranges must not depend on the machine."""
-    stop = Event()
+    stop, threads = Event(), min(os.cpu_count() or 1, _MOST_THREADS, max(_CELLS_AT_ONCE // (rows * max(size, 2)), 1))
 
     def check(_share: float) -> None:
         if stop.is_set():
             raise Cancelled
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         try:
             batches = [pool.submit(work, range(resamples)[at : at + size], check) for at in range(0, resamples, size)]
             for done, batch in enumerate(batches):

@@ -114,14 +114,18 @@ class DocumentView(QFrame):
         grid = QGridLayout()
         grid.setSpacing(0)
         self._layout.addLayout(grid)
+        margins = [
+            max(map(left_margin, figure.panels[at :: figure.columns]), default=0) for at in range(figure.columns)
+        ]
         for at, panel in enumerate(figure.panels):
             view = PanelView()
+            # It belongs to the page at once, in case that is closed meanwhile, and is shown when it is whole.
+            view.setParent(self)
             view.setFixedHeight(round(panel.height * PIXELS_PER_MM))
             view.setMaximumWidth(520 if figure.narrow else 1100)
-            view.draw(
-                panel, max(map(left_margin, figure.panels[at % figure.columns :: figure.columns])), figure.palette
-            )
+            yield from (False for _ in view.drawing(panel, margins[at % figure.columns], figure.palette))
             grid.addWidget(view, *divmod(at, figure.columns))
+            view.show()
             yield True
 
     def _confirm(self, block: Table | Figure, name: str, text: str) -> None:

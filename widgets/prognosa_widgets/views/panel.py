@@ -1,6 +1,6 @@
 """Draw one panel of a figure on screen. It knows marks and axes, and nothing of statistics."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
 from typing import Any
 
@@ -63,7 +63,10 @@ class PanelView(pg.PlotWidget):  # type: ignore[misc]
         self._items: list[Any] = []
 
     def draw(self, panel: Panel, margin: int = 0, palette: Sequence[str] = PALETTE) -> None:
-        """Panels with the same `margin` line up."""
+        list(self.drawing(panel, margin, palette))
+
+    def drawing(self, panel: Panel, margin: int, palette: Sequence[str]) -> Iterator[None]:
+        """A mark at a time. Panels with the same `margin` line up."""
         self.panel, plot, ink = panel, self.plotItem, colours().ink
         sides = (("bottom", panel.x, panel.x.ticks), ("left", panel.y, panel.y.ticks), ("right", panel.y, panel.right))
         for side, axis, ticks in sides:
@@ -84,8 +87,10 @@ class PanelView(pg.PlotWidget):  # type: ignore[misc]
         plot.setTitle(escape(str(panel.title)).replace("\n", "<br>") if panel.title else None, color=ink, size="12px")
         for item in self._items:
             plot.vb.removeItem(item)
-        self._items = [_item(panel, mark, colour_of(mark.colour, palette)) for mark in panel.marks]
-        for layer, item in enumerate(self._items):
+        self._items = []
+        for layer, mark in enumerate(panel.marks):
+            yield
+            self._items.append(item := _item(panel, mark, colour_of(mark.colour, palette)))
             item.setZValue(layer)
             plot.vb.addItem(item, ignoreBounds=True)
 

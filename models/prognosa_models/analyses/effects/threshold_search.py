@@ -132,7 +132,8 @@ class Search:
             cohort = self._cohort
             refitter = Refitter.of(cohort.likelihood, fitting.whitened.z, cohort.working_offset, fitting.solution)
             work = partial(self._refit, refitter, fitting.transform[self._slope_columns], seed)
-            heights, below, above = np.hstack(in_batches(work, resamples, batch_size(len(cohort)), stage))
+            rows = len(cohort)
+            heights, below, above = np.hstack(in_batches(work, resamples, batch_size(rows), rows, stage))
             better = heights > best
             best[better] = heights[better]
             estimates[better] = np.column_stack([np.full(resamples, breakpoint), below, above])[better]

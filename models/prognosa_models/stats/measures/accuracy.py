@@ -25,8 +25,9 @@ def of_risks(sample: Sample) -> Named:
     known, expected = sample.known, sample.mean(sample.predicted.value)
     brier = known.mean((known.had - sample.predicted.value) ** 2)
     yield "brier", brier.on("unit")
-    yield "scaled_brier", (brier / (known.risk * known.risk.times(-1, 1))).times(-1, 1)
-    yield "oe", (known.risk / expected).on("log")
+    risk = known.risk
+    yield "scaled_brier", (brier / (risk * risk.times(-1, 1))).times(-1, 1)
+    yield "oe", (risk / expected).on("log")
 
 
 def reclassification(sample: Sample, reference: Predicted, thresholds: Floats) -> Named:

@@ -113,7 +113,7 @@ class Known:
             size=lambda: total**2 / np.vecdot(shares, shares),
         )
 
-    @cached_property
+    @property
     def risk(self) -> Measure:
-        """Kaplan and Meier's, or Aalen and Johansen's."""
+        """Kaplan and Meier's, or Aalen and Johansen's. Kept here, it would tie the arrays into a cycle."""
         return self.mean(self.had).on("share")

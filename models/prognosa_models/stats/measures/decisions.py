@@ -56,9 +56,9 @@ def decisions(sample: Sample, thresholds: Floats, chosen: Floats) -> Named:
     benefit = Measure(curve[:, at], lambda: np.vstack([*map(influence, at)]))
     yield "decision_curve", Measure(curve)
     yield "net_benefit", benefit
-    yield "standardised_net_benefit", benefit / known.risk
+    yield "standardised_net_benefit", benefit / (overall := known.risk)
 
-    risk, true, false = known.risk.value, true[:, at], false[:, at]
+    risk, true, false = overall.value, true[:, at], false[:, at]
     untreated = np.where(1 - true - false > 1e-12, 1 - true - false, np.nan)
     shares: dict[str, tuple[Floats, Callable[[int], Measure]]] = {
         "sensitivity": (true / risk, lambda k: known.mean(positive(k), known.had)),

@@ -78,4 +78,4 @@ def simulated_curves(
         predictions = spread(cells.prediction, counts.shape)
         return smooth_curve(Sample(observed, Predicted(predictions, predictions), counts, check), placed).value
 
-    return observed.value(np.vstack(in_batches(batch, studies, _BATCH, progress)) @ columns)
+    return observed.value(np.vstack(in_batches(batch, studies, _BATCH, len(observed), progress)) @ columns)
