@@ -295,3 +295,31 @@ def test_resampling_gives_less_than_the_apparent_performance(scheme, name):
     options, tables = {"resamples": 30} if scheme == "bootstrap" else {"repeats": 1}, {"development": PATIENTS | noise}
     found, apparent = run(scheme, recipe, tables, **options), run("apparent", recipe, tables)
     assert found["landmarks"].columns["c"].mean() < apparent["landmarks"].columns["c"].mean() - 0.01
+
+
+@pytest.mark.parametrize("kind", ["fit", "trajectories"])
+@pytest.mark.parametrize("days", [365.25, 30.4, 7])
+def test_visits_in_a_larger_unit_than_follow_up_are_refused(kind, days):
+    recipe = model(landmarks={"stop": 2920, "step": 365}) if kind == "fit" else model(landmarks={})
+    with pytest.raises(InputError, match="measurements stop at about"):
+        run(kind, recipe, {"visits": VISITS | {"day": VISITS["day"] / days}})
+
+
+def test_visits_may_stop_early_if_the_landmarks_do_or_their_unit_is_stated():
+    early = {"visits": plans.take(VISITS, VISITS["day"] < 400)}
+    assert run("fit", model(landmarks={"stop": 400, "step": 100}), early)["summary"]["n"]["value"] == 312
+    stated = {"visits": {"variables": {"day": {"unit": "days"}}}}
+    plan = {"data": stated, "model": {"m": model(PLAIN)}, "analysis": {"fit": {"kind": "fit", "model": "m"}}}
+    assert plans.run(plan, development=PATIENTS, **early)["fit"]["summary"]["n"]["value"] == 312
+
+
+def test_the_mean_of_a_fixed_column_is_refused_before_it_is_ticked():
+    with pytest.raises(InputError, match="no history") as refusal:
+        run("fit", model(summaries=[{"variable": "age", "statistic": "mean"}]))
+    assert refusal.value.field == "summaries"
+
+
+def test_a_proposal_keeps_the_window_and_the_greatest_age_that_the_user_chose():
+    proposal = run("trajectories", model(window=2000, landmarks={}))["proposal"].values()
+    assert (proposal["window"], proposal["max_age"]) == (2000, 500)
+    assert proposal["stop"] + 2000 <= PATIENTS["futime"].max()

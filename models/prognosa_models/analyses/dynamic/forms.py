@@ -128,7 +128,11 @@ class LandmarkForms(OfDynamicModel):
         for recipe in dict.fromkeys(candidates.values()):
             try:
                 subjects[recipe] = Subject.built(
-                    develop_dynamic(recipe, inputs.history(recipe, waiting), waiting), inputs, waiting
+                    inputs.dynamic(self.model, waiting)
+                    if recipe == self.recipe(inputs)
+                    else develop_dynamic(recipe, inputs.history(recipe, waiting), waiting),
+                    inputs,
+                    waiting,
                 )
             except InputError:
                 if not subjects:
@@ -171,8 +175,9 @@ class LandmarkForms(OfDynamicModel):
             blocks.append(Remedy(msg("Use the form with the lowest Brier score"), {"terms": facts.best}))
 
         def difference(row: dict[str, float]) -> Text:
-            known = not np.isnan(row.get("difference_brier", np.nan))
-            return column_with_limits(row, "difference_brier", lambda value: f.decimals(value, 4)) if known else ""
+            if np.isnan(row.get("difference_brier", np.nan)):
+                return msg("The model itself")
+            return column_with_limits(row, "difference_brier", lambda value: f.decimals(value, 4))
 
         def line(id: str, row: dict[str, float]) -> list[Text]:
             name = names.get(id) or msg("History of {time}", time=facts.outcome.duration(float(id.partition("=")[2])))
@@ -197,7 +202,7 @@ class LandmarkForms(OfDynamicModel):
                 count=int(forms.at(0)["unusable"]),
             )
         ] * bool(forms.at(0)["unusable"])
-        headings = ("", msg("Parameters"), msg("Brier score"), msg("Less the model's (95% CI)"), "C", "AUC")
+        headings = ("", msg("Parameters"), msg("Brier score"), msg("Difference (95% CI)"), "C", "AUC")
         blocks.append(Table.of("forms", msg("Cross-validated performance"), headings, rows, notes=notes))
         if windows := result.tables.get("windows"):
             cells = (

@@ -115,8 +115,7 @@ class DynamicPatient(OfDynamicModel):
                 measured.append(Measured.of(name, column))
         # Without the times at which a value leaves a history window, when nothing new is learnt.
         endless = recipe.changed(summaries=tuple(each.changed(history=None) for each in recipe.summaries))
-        whose, seen = changes(endless, history)
-        seen = seen[whose == row]
+        seen = changes(endless, history, np.array([row]))[1]
         times = landmarks
         if model.between_landmarks:
             within = seen[(seen >= landmarks[0]) & (seen <= landmarks[-1])]
@@ -223,12 +222,14 @@ def _panels(result: Result[DynamicPatientFacts], now: float) -> Iterator[Panel]:
     facts, risk = result.facts, result.tables["risk"].columns
     x = linear_axis(0, risk["time"][-1], with_unit(str(msg("Time")), facts.outcome.unit), margin=0.03)
     bare = Axis(x.low, x.high, ticks=tuple((value, "") for value, _ in x.ticks))
+    # Together they fit a small screen, up to four of them.
+    height = 32 if len(facts.measured) < 2 else max(52 / len(facts.measured), 17)
     for measured in facts.measured:
         own = result.tables[f"measured:{measured.name}"].columns
         time, value = (own[name][own["time"] <= risk["time"][-1] * SLACK] for name in ("time", "value"))
         # The name goes above, since a panel this low would clip it at the side.
         axis, path = value_axis_of(measured, value), (Line(time, value, 1, thin=True), Points(time, value, 1, size=4))
-        yield Panel(bare, replace(axis, label=""), path, 32, title=axis.label)
+        yield Panel(bare, replace(axis, label=""), path, height, title=axis.label)
     y = share_axis(0, min(np.nanmax(np.fmax(risk["upper"], risk["risk"])) * 1.05, 1), msg("Risk"), margin=0)
     known = np.isfinite(risk["risk"])
     runs = np.split(np.arange(len(known)), np.flatnonzero(np.diff(known)) + 1)

@@ -16,7 +16,7 @@ from prognosa_models.document.figures import Axis, Figure, Line, Mark, Panel
 from prognosa_models.document.plots import bars, shortened, with_unit
 from prognosa_models.messages import InputError, Remedy, Text, concerning, msg
 from prognosa_models.modelling.dynamic.history import Series
-from prognosa_models.modelling.dynamic.recipe import Grid
+from prognosa_models.modelling.dynamic.recipe import DynamicRecipe, Grid
 from prognosa_models.modelling.dynamic.stacking import Ends
 from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.options import Options
@@ -81,7 +81,7 @@ class Trajectories(OfDynamicModel):
             raise InputError("No patient has a predictor measured twice, so there is nothing for landmarks to follow.")
         every = np.concatenate([steps for steps, _ in gaps])
         counts, edges = np.histogram(every, 30, (0, np.quantile(every, 0.98) * 1.05))
-        proposal = _proposal(ends, gaps)
+        proposal = _proposal(ends, gaps, recipe)
         tables |= {
             "visits": Numbers.of_rows(rows),
             "spacing": Numbers.of(left=edges[:-1], right=edges[1:], count=counts),
@@ -125,7 +125,7 @@ class Trajectories(OfDynamicModel):
             )
             for name, row in zip(tables["visits"].ids or (), tables["visits"].rows(), strict=True)
         )
-        headings = (msg("Variable"), msg("Patients"), msg("Measurements"), msg("Spacing: median (quartiles)"))
+        headings = (msg("Variable"), msg("Patients"), msg("Number of measurements"), msg("Spacing: median (quartiles)"))
         blocks.append(Table.of("visits", msg("Measurements"), headings, rows))
         return Document(Trajectories.title, tuple(blocks))
 
@@ -147,11 +147,13 @@ def _paths(series: Series, ends: Ends) -> Numbers:
     return Numbers(dict(zip(("time", "value", "event"), np.vstack([np.empty((0, 3)), *parts]).T, strict=True)))
 
 
-def _proposal(ends: Ends, gaps: list[tuple[Floats, float]]) -> dict[str, float]:
-    """A round step near the usual spacing. The last window ends while a tenth are still followed."""
+def _proposal(ends: Ends, gaps: list[tuple[Floats, float]], recipe: DynamicRecipe) -> dict[str, float]:
+    """A round step near the usual spacing. The last window ends while a tenth are still followed. A window and a
+    greatest age are clinical choices, so the user's own are kept."""
     known, unit = ends.time[np.isfinite(ends.time)], ends.outcome.time_unit
     reach, usual = float(np.quantile(known, 0.9)), min(float(np.median(steps)) for steps, _ in gaps)
-    window = usual_horizon(known / 2, unit) or reach / 2 or 1
+    own = recipe.window if recipe.window and recipe.window < reach else None
+    window = own or usual_horizon(known / 2, unit) or reach / 2 or 1
     ladder = np.array(_ROUND_STEPS.get(unit) or np.outer(10.0 ** np.arange(-4, 7), (1, 2, 5)).ravel())
     wanted = min(max(usual, (reach - window) / _MOST_STEPS), (reach - window) / 2) or 1
     ladder = ladder[ladder < window] if ladder[0] < window else np.array([window / 2])
@@ -159,7 +161,13 @@ def _proposal(ends: Ends, gaps: list[tuple[Floats, float]]) -> dict[str, float]:
     start = step * np.ceil(max(0, *(first for _, first in gaps)) / step - 1e-9)
     stop = max(step * np.floor((reach - window) / step), start + step)
     max_age = step * np.ceil(max(np.quantile(steps, 0.95) for steps, _ in gaps) / step)
-    values = {"start": start, "stop": stop, "step": step, "window": window, "max_age": max_age}
+    values = {
+        "start": start,
+        "stop": stop,
+        "step": step,
+        "window": window,
+        "max_age": recipe.measurements.max_age or max_age,
+    }
     return {name: abs(float(f"{value:.10g}")) for name, value in values.items()}
 
 

@@ -80,6 +80,8 @@ class History:
     origin: Floats | None = None
     """Each patient's index date."""
     unit: str = ""
+    unit_known: bool = False
+    """Whether the times of the measurements say which unit they are in, and so have been converted."""
     _series: dict[str, Series] = field(default_factory=dict)
 
     @property
@@ -191,7 +193,8 @@ def read_history(recipe: DynamicRecipe, data: Dataset, table: Dataset | None, pr
             else {name: c for name, c in changing.items() if name not in (source.test, source.value)} | tests
         )
     history = History(patients, fixed, changing, patient, np.empty(0), np.empty(0), rows, origin, unit)
-    return replace(history, time=history.times_in(when, patient), moment=moment)
+    known = when.kind == "date" or bool(own_time_unit(when) and unit in DAYS_IN)
+    return replace(history, time=history.times_in(when, patient), moment=moment, unit_known=known)
 
 
 def _matched(ours: Column, theirs: Column, progress: Progress) -> Indices:

@@ -32,7 +32,7 @@ class Known:
 def known_at(recipe: DynamicRecipe, history: History, patient: Indices, time: Floats, progress: Progress) -> Known:
     summaries, limit = {summary.name: summary for summary in recipe.summaries}, recipe.measurements.max_age
     if isinstance(recipe, TimeDependentRecipe) and recipe.baseline_only:
-        start = first_complete(recipe, history)[patient]
+        start = first_complete(recipe, history, patient)[patient]
         time = np.where(start <= time * SLACK, start, time)
     columns, oldest, reason = {}, np.zeros(len(time)), np.full(len(time), len(REASONS))
     for at, name in enumerate(term.variable for term in recipe.terms):
@@ -76,9 +76,12 @@ def _series(history: History, summary: Summary | None, name: str) -> Series | No
     return None
 
 
-def check_events(recipe: DynamicRecipe, history: History) -> None:
+def check_summaries(recipe: DynamicRecipe, history: History) -> None:
     """A column that says only whether an event ever happened would bring the future into every row."""
     used = {term.variable for term in recipe.terms}
+    for summary in (each for each in recipe.summaries if each.statistic != "had"):
+        if (found := history.catalogue.find(summary.variable)) and found.name not in history.changing:
+            raise _no_history(found).about("summaries")
     for summary in (each for each in recipe.summaries if each.statistic == "had" and each.name in used):
         with concerning("summaries"):
             source = history.catalogue[summary.variable]
@@ -102,6 +105,10 @@ def check_events(recipe: DynamicRecipe, history: History) -> None:
                 )
 
 
+def _no_history(column: Column) -> InputError:
+    return InputError("“{name}” is not among the measurements, so it has no history.", name=column.name)
+
+
 def event_times(history: History, name: str) -> Floats:
     return history.times_in(history.patients[name], np.arange(history.patients.rows))
 
@@ -117,7 +124,7 @@ def _summary(summary: Summary, history: History, series: Series | None, patient:
     since = time - (summary.history or np.inf) * SLACK - time * (SLACK - 1)
     if series is None:
         if summary.statistic != "had":
-            raise InputError("“{name}” is not among the measurements, so it has no history.", name=source.name)
+            raise _no_history(source)
         when = event_times(history, source.name)[patient]
         return summary_column(summary, source, ((when <= time * SLACK) & (when >= since)).astype(float))
     start, end = series.passed(patient, np.nextafter(since, -np.inf)), series.passed(patient, time * SLACK)
@@ -138,7 +145,7 @@ def _summary(summary: Summary, history: History, series: Series | None, patient:
     return summary_column(summary, source, (over(np.add, t * values) - total * over(np.add, values) / count) / spread)
 
 
-def changes(recipe: DynamicRecipe, history: History) -> tuple[Indices, Floats]:
+def changes(recipe: DynamicRecipe, history: History, among: Indices | None = None) -> tuple[Indices, Floats]:
     """Each patient's time 0, and every later time at which a predictor can change; in order."""
     everyone = np.arange(history.patients.rows)
     found = [(everyone, np.zeros(len(everyone)))]
@@ -155,17 +162,18 @@ def changes(recipe: DynamicRecipe, history: History) -> tuple[Indices, Floats]:
             # Just after a measurement has left the window.
             found.append((found[-1][0], (found[-1][1] + summary.history) * (1 + 1e-6)))
     patient, time = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
-    order = np.lexsort((time, patient))
-    order = order[time[order] >= 0]
+    kept, close = time >= 0, 1e-7 * np.nanmax(time)
+    order = np.flatnonzero(kept if among is None else kept & np.isin(patient, among, kind="table"))
+    order = order[np.lexsort((time[order], patient[order]))]
     patient, time = patient[order], time[order]
-    new = (np.diff(patient, prepend=-1) != 0) | (np.diff(time, prepend=0) > 1e-7 * time.max())
+    new = (np.diff(patient, prepend=-1) != 0) | (np.diff(time, prepend=0) > close)
     # Times too close to tell apart are one, the latest of them.
     return patient[new], np.maximum.reduceat(time, np.flatnonzero(new))
 
 
-def first_complete(recipe: TimeDependentRecipe, history: History) -> Floats:
+def first_complete(recipe: TimeDependentRecipe, history: History, among: Indices | None = None) -> Floats:
     """When each patient first has every predictor."""
-    patient, time = changes(recipe, history)
+    patient, time = changes(recipe, history, among)
     usable = known_at(recipe.changed(baseline_only=False), history, patient, time, lambda _: None).reason < 0
     first = np.full(history.patients.rows, np.inf)
     np.minimum.at(first, patient[usable], time[usable])

@@ -77,7 +77,7 @@ class Measurements(Source):
     max_age: Annotated[
         Positive | None,
         Shown(
-            msg("Greatest age"),
+            msg("Values last for"),
             msg(
                 "A patient whose latest value is older than this, in the unit of follow-up, is left out of that "
                 "landmark."

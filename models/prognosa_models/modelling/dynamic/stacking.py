@@ -12,7 +12,7 @@ from prognosa_models.modelling.dynamic.knowing import (
     SLACK,
     Known,
     changes,
-    check_events,
+    check_summaries,
     first_complete,
     known_at,
 )
@@ -24,6 +24,8 @@ from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Flags, Floats, Indices
 
 MOST_ROWS = 20_000_000
+_UNITS_APART = 6
+"""Just under the ratio of weeks to days."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,18 +53,33 @@ class Ends:
         time, event = np.full(history.patients.rows, np.nan), np.zeros(history.patients.rows, bool)
         time[cohort.rows], event[cohort.rows] = cohort.follow_up.time, cohort.follow_up.event
         time[history.patients[recipe.roles["id"]].missing] = np.nan
-        later, longest = history.time[(history.time > 0) & (history.patient >= 0)], cohort.follow_up.time.max()
-        if 2 * (later > 2 * longest).sum() > len(later):
-            raise InputError(
-                "Most measurements are from long after the longest follow-up, {longest}. Their time seems to be in "
-                "another unit: state its unit in the Data panel.",
-                longest=cohort.outcome.duration(longest),
-            ).about("measurements", "time")
-        check_events(recipe, history)
+        _check_unit(recipe, history, cohort.outcome, cohort.follow_up.time.max())
+        check_summaries(recipe, history)
         own = cohort.follow_up.competing
         return Ends(
             cohort.outcome, time, event, None if own is None else np.isin(np.arange(len(time)), cohort.rows[own])
         )
+
+
+def _check_unit(recipe: DynamicRecipe, history: History, outcome: Outcome, longest: float) -> None:
+    """Measurements may well stop early, as in intensive care, but then the landmarks stop with them."""
+    later = (history.time > 0) & (history.patient >= 0)
+    times = history.time[later]
+    if 2 * (times > 2 * longest).sum() > len(times):
+        raise InputError(
+            "Most measurements are from long after the longest follow-up, {longest}. Their time seems to be in "
+            "another unit: state its unit in the Data panel.",
+            longest=outcome.duration(longest),
+        ).about("measurements", "time")
+    last = float(np.quantile(times, 0.99)) if len(times) and not history.unit_known else np.inf
+    early = _UNITS_APART * last < longest and 2 * last < (recipe.landmarks.stop or np.inf)
+    if early and np.bincount(history.patient[later]).max() > 1:
+        raise InputError(
+            "The measurements stop at about {last}, but follow-up runs to {longest}. Their time seems to be in "
+            "another unit. State the unit of both in the Data panel, even if it is the same.",
+            last=outcome.duration(float(f"{last:.2g}")),
+            longest=outcome.duration(longest),
+        ).about("measurements", "time")
 
 
 @dataclass(frozen=True, eq=False)
