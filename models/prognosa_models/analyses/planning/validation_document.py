@@ -61,6 +61,12 @@ def present_validation(result: Result[ValidationOptions]) -> Document:
         Paragraph(size_text(required), "answer"),
         Paragraph(msg("are needed, in order to get {criterion}.", criterion=phrases[deciding(criteria)])),
     ]
+    if options.censoring:
+        lost = f.percent(1 - np.exp(-options.censoring))
+        text = msg(
+            "At this rate, {share} of those who stay free of the event are censored before the horizon.", share=lost
+        )
+        blocks.append(Paragraph(text, "muted"))
     if options.patients:
         patients = plural("{n} patient", "{n} patients", options.patients)
         short = [
@@ -68,7 +74,7 @@ def present_validation(result: Result[ValidationOptions]) -> Document:
             for id in (criteria.ids or ())[:-1]
             if criteria[id]["n"] > options.patients
         ]
-        text = msg("The {patients} available fall short for {measures}.", patients=patients, measures=short)
+        text = msg("The {patients} available fall short for {measures}.", patients=patients, measures=Every(short))
         blocks.append(
             Paragraph(text, "warning")
             if short
@@ -123,10 +129,12 @@ def _assumptions(options: ValidationOptions, summary: Mapping[str, float]) -> It
         yield msg("a prevalence of {share}", share=f.percent(options.overall))
     else:
         yield msg(
-            "a risk of {share} by a horizon of {horizon}, a censoring rate of {rate}",
+            "a risk of {share} by a horizon of {horizon}, censoring at a rate of {rate} per unit of time "
+            "({lost} by the horizon)",
             share=f.percent(options.overall),
             horizon=options.horizon,
             rate=options.censoring_rate,
+            lost=f.percent(1 - np.exp(-options.censoring)),
         )
     if options.c:
         yield msg("a C statistic of {c}", c=options.c)

@@ -142,14 +142,20 @@ class ValidationOptions(Options):
     censoring_rate: Annotated[
         Annotated[float, Field(ge=0)] | None,
         Shown(
-            msg("Censoring rate"),
-            msg("Patients lost for each unit of time followed, in the unit of the horizon. It may be 0."),
+            msg("Censoring per unit time"),
+            msg("A rate, and not the share censored: 0.1 with a horizon of 5 years censors 39% by then. It may be 0."),
             when=SURVIVAL,
+            none=msg("Such as 0.1 a year"),
         ),
     ] = None
     c: Annotated[
         Concordance | None,
-        Shown(msg("C statistic"), msg("As expected in the new patients."), when=EVENTS, none=msg("From the risks")),
+        Shown(
+            msg("C statistic"),
+            msg("As expected in the new patients. Optional if the spread of the risks is taken from something else."),
+            when=EVENTS,
+            none=msg("Such as 0.75"),
+        ),
     ] = None
     r2: Annotated[Share | None, Shown(msg("Expected R²"), msg("As expected in the new patients."), when=CONTINUOUS)] = (
         None
