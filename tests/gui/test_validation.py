@@ -64,7 +64,10 @@ def test_an_export_with_other_names_levels_and_units_is_mapped(rotterdam, tmp_pa
 
 def test_a_published_equation_is_typed_in(user):
     user.open_data(EXAMPLES / "gbsg_validation.csv")
-    user.fill(user.design("new", "external_equation"), time="years", event="event", event_value="1")
+    form = user.design("new", "external_equation")
+    for name, value in (("time", "years"), ("event", "event"), ("event_value", "1")):
+        assert not user.dialog.next.isEnabled() and "Still to fill in" in shown(user.dialog)
+        user.fill(form, **{name: value})
     form = user.turn()
     terms = form.fields["terms"].editor
     lines = [
@@ -90,13 +93,27 @@ def test_a_column_of_percentages(user, tmp_path):
     risk = np.arange(1, 100)
     pd.DataFrame({"risk": risk, "died": np.random.default_rng(1).random(99) * 100 < risk}).to_csv(tmp_path / "r.csv")
     user.open_data(tmp_path / "r.csv")
-    user.fill(user.design("new", "external_risks"), regression="Yes or no", event="died", event_value="True")
+    form = user.design("new", "external_risks")
+    assert not user.dialog.next.isEnabled()
+    user.fill(form, regression="Yes or no", event="died", event_value="True")
     form = user.turn()
     user.fill(form, prediction="risk")
     assert "If they are percentages" in shown(user.dialog)
     user.fill(form, percent=True)
     user.finish()
     assert user.table("sample")["expected"]["value"] == pytest.approx(0.5)
+
+
+def test_patients_with_a_missing_value_are_counted_beside_the_choice_to_keep_them(rotterdam, tmp_path):
+    user, german = rotterdam, pd.read_csv(EXAMPLES / "gbsg_validation.csv")
+    german.assign(nodes=german.nodes.mask(german.index < 86)).to_csv(tmp_path / "gaps.csv", index=False)
+    user.open_data(tmp_path / "gaps.csv")
+    user.fill(user.design("new", "external"), time_unit=tr("years"))
+    form = user.turn()
+    assert "86" in user.dialog.checked.outlook.text().splitlines()[1]
+    user.fill(form, if_missing=tr("Impute within the new data"))
+    user.finish()
+    assert user.table("summary")["filled"]["value"] == 86
 
 
 def test_centres_and_splits(rotterdam):

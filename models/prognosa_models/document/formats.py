@@ -1,6 +1,7 @@
 """The one way in which numbers become text, for the screen, the clipboard and files alike."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 
 from prognosa_models.messages import Text, msg, render
@@ -59,6 +60,11 @@ def positions(values: Sequence[float]) -> list[str]:
 def at_level(name: Text, level: str) -> str:
     """A level such as ">60" brings its own operator."""
     return f"{name} {level}" if level.startswith(("<", ">", "≤", "≥")) else f"{name} = {level}"
+
+
+def column_name(id: str) -> str:
+    """In "size=>50" the two signs would read as "at least"."""
+    return re.sub("=(?=[<>≤≥])", " ", id)
 
 
 def count(value: float) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtWidgets import QDialog, QStackedWidget, QWidget
 
 from prognosa_models.analyses.base import Context
-from prognosa_models.analyses.validation.common import MEASURES, PREDICTORS, Validation
+from prognosa_models.analyses.validation.common import HORIZONS, MEASURES, PREDICTORS, Validation
 from prognosa_models.messages import Text, msg, tr
 from prognosa_models.options import shown_fields
 from prognosa_widgets.controls import STRETCH, button, column, discard, framed, label, row, say
@@ -18,8 +18,8 @@ from prognosa_widgets.workspace import Workspace
 
 _STAGES = {
     range(-1, PREDICTORS): msg("patients and outcome"),
-    range(PREDICTORS, MEASURES): msg("predictions"),
-    range(MEASURES, MEASURES + 1): msg("what to measure"),
+    range(PREDICTORS, HORIZONS): msg("predictions"),
+    range(HORIZONS, MEASURES + 1): msg("what to measure"),
 }
 
 
@@ -63,7 +63,7 @@ class ValidationWizard(QDialog):
         if design:
             self._adopt(design, {})
         self._turn(0)
-        self.resize(820, 610)
+        self.resize(940, 630)
 
     @property
     def checked(self) -> CheckedForm:

@@ -24,6 +24,7 @@ from prognosa_models.analyses.validation.figures import Tables
 from prognosa_models.analyses.validation.reading import reading
 from prognosa_models.analyses.validation.tables import tables_as_they_stand
 from prognosa_models.data.dataset import Dataset
+from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Paragraph
 from prognosa_models.messages import InputError, Text, msg, plural
 from prognosa_models.modelling.cohort import Cohort
@@ -36,6 +37,8 @@ from prognosa_models.modelling.prediction import DRAWS, Missing, Patients, read_
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Flags, Floats
 from prognosa_models.stats.measures.sample import Observed, Sample
+
+_FAR_ODDS, _MANY = 4, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +117,7 @@ def apply_model(
         )
     )
     if old.follow_up:
-        trait = Trait(title="", follow_up=True)
+        trait = Trait(title="", unit=outcome.time_unit, follow_up=True)
         mixes.append(Mix.of("follow_up", trait, old.follow_up, cohort.follow_up.time))
     if not (model.strata or model.offset or model.design.varying or model.rival):
         intercept = model.baseline.value if isinstance(model.baseline, Intercept) else 0
@@ -146,7 +149,29 @@ class AppliedFacts(ValidationFacts):
 def outlook(options: Validation, applied: Applied) -> list[Text]:
     setting = applied.setting(options)
     sample = Sample(setting.observed.until(options.horizon), applied.forecast.at(options.horizon))
-    return [*setting.described(), *mix_warnings(applied.mixes), *precision_verdict(sample)]
+    lines = setting.described()
+    if not setting.landmarks and (dropped := applied.data.rows - len(applied.cohort)):
+        lines.append(_left_out(dropped))
+    return [*lines, *mix_warnings(applied.mixes), *_far_off(sample), *precision_verdict(sample)]
+
+
+def _left_out(count: float) -> Text:
+    return msg("Left out for a missing value: {patients}.", patients=plural("{n} patient", "{n} patients", int(count)))
+
+
+def _far_off(sample: Sample) -> list[Text]:
+    """A wrong unit or a mistyped coefficient leaves no other trace where nothing is known of the development data."""
+    if not sample.observed.has_risks:
+        return []
+    expected, seen = sample.mean(sample.predicted.value).value.item(), sample.known.risk.value.item()
+    odds = expected * (1 - seen), seen * (1 - expected)
+    text = msg(
+        "The mean predicted risk is {expected}, far from the observed {observed}. Check the units, the coding and the "
+        "horizon.",
+        expected=f.percent(expected),
+        observed=f.percent(seen),
+    )
+    return [text] * (max(odds) > _FAR_ODDS * min(odds))
 
 
 def validate(options: Validation, applied: Applied, progress: Progress) -> Result[AppliedFacts]:
@@ -162,6 +187,7 @@ def applied_blocks(facts: AppliedFacts, tables: Tables, where: Text, between: Se
     """`between` goes after the reading."""
     mixes = restored(facts.traits, tables["case_mix"]) if facts.traits else []
     counts = tables["summary"].values()
+    many = counts.get("dropped", 0) > _MANY * (counts["n"] + counts.get("dropped", 0))
 
     def patients(row: str) -> Text:
         return plural("{n} patient", "{n} patients", int(counts.get(row, 0)))
@@ -172,7 +198,7 @@ def applied_blocks(facts: AppliedFacts, tables: Tables, where: Text, between: Se
             count=int(counts.get("dropped", 0)),
         )
         if facts.window
-        else msg("Left out for a missing value: {patients}.", patients=patients("dropped")),
+        else _left_out(counts.get("dropped", 0)),
         "extrapolated": msg(
             "Kept, though outside the range that the model has seen: {patients}.", patients=patients("extrapolated")
         ),
@@ -189,7 +215,11 @@ def applied_blocks(facts: AppliedFacts, tables: Tables, where: Text, between: Se
         *reading(facts, tables, where),
         *between,
         *[Paragraph(filled_note(facts.missing, facts.filled))] * bool(facts.filled),
-        *(Paragraph(text, "muted") for row, text in notes.items() if counts.get(row)),
+        *(
+            Paragraph(text, "warning" if row == "dropped" and many else "muted")
+            for row, text in notes.items()
+            if counts.get(row)
+        ),
         *document.performance_tables(facts, tables, msg("Performance")),
         *document.curve_blocks(facts, tables),
         *mix_blocks(mixes),

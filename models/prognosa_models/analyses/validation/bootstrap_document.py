@@ -61,7 +61,7 @@ def present_bootstrap(result: Result[BootstrapFacts]) -> Document:
             error=f.significant(performance.at(0)["simulation_se"], 1),
         ),
         *[msg("The calibration errors are those of the corrected curve.")] * ("ici" in measures),
-        *repeated(facts.recipe),
+        *repeated(facts.recipe, bool(facts.window)),
         *document.measure_notes(facts),
     ]
     headings = (

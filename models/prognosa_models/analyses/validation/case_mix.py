@@ -7,6 +7,7 @@ import numpy as np
 
 from prognosa_models.analyses.base import Numbers
 from prognosa_models.data.dataset import Column, level_key
+from prognosa_models.data.time_units import TIME_UNITS
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Table
 from prognosa_models.document.plots import with_unit
@@ -23,11 +24,13 @@ class Trait(Options):
     unit: str = ""
     level: str | None = None
     follow_up: bool = False
+    hint: float | None = None
+    """Where no mean is known: a value that an equation's knots or centring point to. It is only for checking units."""
 
     @property
     def name(self) -> Text:
         if self.follow_up:
-            return with_unit(str(msg("Follow-up time")), self.unit)
+            return with_unit(str(msg("Follow-up time")), TIME_UNITS.get(self.unit, ""))
         return with_unit(self.title, self.unit) if self.level is None else f.at_level(self.title, self.level)
 
 
@@ -61,8 +64,9 @@ class Mix:
             (float(np.hypot(self.mean, self.sd)), float(np.hypot(self.development_mean, self.development_sd)))
         )
         if np.isnan(self.development_sd):
-            low, high = sorted((abs(self.mean), abs(self.development_mean)))
-            return low > 0 and high > 2 * low and abs(self.mean - self.development_mean) > self.sd
+            expected = self.development_mean if self.trait.hint is None else self.trait.hint
+            low, high = sorted((abs(self.mean), abs(expected)))
+            return low > 0 and high > 2 * low and abs(self.mean - expected) > self.sd
         return high > 4 * low or (abs(self.difference) > 2 and not self.trait.follow_up)
 
     def described(self, new: bool) -> Text:
@@ -112,6 +116,14 @@ def mix_warnings(mixes: Sequence[Mix]) -> list[Text]:
             new=(style := f.measurement if mix.trait.level is None else f.percent)(mix.mean),
             old=style(mix.development_mean),
         )
+        if mix.trait.hint is None
+        else msg(
+            "Check the unit of {name}: it averages {new} here, but the equation's knots or centring point to about "
+            "{old}.",
+            name=mix.trait.name,
+            new=f.measurement(mix.mean),
+            old=f.significant(mix.trait.hint, 2),
+        )
         for mix in {mix.trait.title: mix for mix in mixes if mix.suspicious}.values()
     ]
 
@@ -119,7 +131,7 @@ def mix_warnings(mixes: Sequence[Mix]) -> list[Text]:
 def mix_blocks(mixes: Sequence[Mix]) -> Iterator[Block]:
     if not mixes:
         return
-    rows = (
+    rows = [
         (
             msg("{name} (check)", name=mix.trait.name) if mix.suspicious else mix.trait.name,
             mix.described(new=False),
@@ -127,7 +139,9 @@ def mix_blocks(mixes: Sequence[Mix]) -> Iterator[Block]:
             f.two(mix.difference),
         )
         for mix in mixes
-    )
+    ]
     headings = (msg("Variable"), msg("Development"), msg("Validation"), msg("Standardised difference"))
     note = msg("Means with standard deviations, or percentages.")
-    yield Table.of("case_mix", msg("Case mix"), headings, rows, notes=[note])
+    known = [at for at in range(len(headings)) if any(row[at] != f.NOT_AVAILABLE for row in rows)]
+    cells = ([row[at] for at in known] for row in rows)
+    yield Table.of("case_mix", msg("Case mix"), (headings[at] for at in known), cells, notes=[note])

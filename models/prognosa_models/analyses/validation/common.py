@@ -26,7 +26,7 @@ from prognosa_models.options import Positive, Share, Shown
 from prognosa_models.stats.arrays import Floats, Indices
 from prognosa_models.stats.measures.sample import Observed
 
-PREDICTORS, MEASURES = 1, 2
+PREDICTORS, HORIZONS, MEASURES = 1, 2, 3
 """Stages of a form."""
 ValidatedModel = Annotated[str, Shown(msg("Model"), msg("The model to validate."), picks="model")]
 _MOST_HORIZONS, _MOST_THRESHOLDS, _MOST_SUBGROUPS = 6, 10, 50
@@ -109,12 +109,12 @@ class Validation(Analysis):
         Shown(
             msg("Horizon"),
             msg("Risks are judged at this time. Without one there are no calibration, ROC or decision curves."),
-            stage=MEASURES,
+            stage=HORIZONS,
         ),
     ] = None
     other_horizons: Annotated[
         tuple[Positive, ...],
-        Shown(msg("Other horizons"), msg("Up to five more, with commas between."), stage=MEASURES),
+        Shown(msg("Other horizons"), msg("Up to five more, with commas between."), stage=HORIZONS),
     ] = ()
     landmarks: Annotated[
         tuple[float, ...],
@@ -122,7 +122,7 @@ class Validation(Analysis):
             msg("Landmarks in detail"),
             msg("Up to six, for calibration and decision curves. Brier score, C and AUC are given at every landmark."),
             none=msg("Three, evenly spread"),
-            stage=MEASURES,
+            stage=HORIZONS,
         ),
     ] = ()
     thresholds: Annotated[

@@ -187,10 +187,11 @@ def _of_view(
             else measure_name(measure, kind)
             for measure, _, threshold in (id.partition("=") for id in differences.ids or ())
         ]
-        note = msg(
-            "A positive difference favours “{model}”, except in the Brier score and the mean squared error.",
-            model=model,
-        )
+        note = msg("A positive difference favours “{model}”.", model=model)
+        if "brier" in (differences.ids or ()):
+            note = msg("A positive difference favours “{model}”, except in the Brier score.", model=model)
+        elif kind == "linear":
+            note = msg("A positive difference favours “{model}”, except in the mean squared error.", model=model)
         yield _contrast_table(
             f"differences{suffix}", msg("Differences: “{model}” less “{reference}”", **pair), differences, names, [note]
         )
@@ -253,6 +254,6 @@ def _moves(table: Numbers, id: str, facts: CompareFacts, model: str) -> Table:
             reference=facts.models[0],
         )
     ]
-    notes += [msg("With censoring, the numbers are estimates.")] * bool(facts.horizons)
+    notes += [msg("With censoring, the numbers are estimates.")] * bool(facts.horizons or facts.window)
     title = msg("Patients by risk category: “{reference}” and “{model}”", reference=facts.models[0], model=model)
     return Table.of(id, title, ("", shortened(facts.models[0], 20), *bands), rows, 2, notes)

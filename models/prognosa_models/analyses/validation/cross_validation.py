@@ -143,7 +143,7 @@ class CrossValidation(OfOwnData):
             seed=str(facts.seed),
         )
         blocks += document.performance_tables(
-            facts, tables, msg("Cross-validated performance"), [note, *repeated(facts.recipe)]
+            facts, tables, msg("Cross-validated performance"), [note, *repeated(facts.recipe, bool(facts.window))]
         )
         blocks += document.curve_blocks(facts, tables)
         blocks += document.unusable_blocks(facts, msg("Unusable folds"), msg("Folds"))

@@ -73,7 +73,8 @@ def measure_notes(facts: ValidationFacts) -> list[Text]:
     given = msg("The offset is taken as given: the slope and R² are those of the rest of the prediction.")
     competing = msg(
         "Observed risks are Aalen-Johansen estimates, and calibration is by Fine-Gray regression. For C, AUC, the "
-        "Brier score and net benefit, a patient with the competing event ({competing}) is one without the event.",
+        "Brier score and net benefit, a patient with the competing event ({competing}) is one without the event. "
+        "So C is Wolbers' version.",
         competing=facts.outcome.competitor,
     )
     notes: list[Text] = [*_ideals(facts), *[given] * facts.offset, *[competing] * bool(facts.outcome.competing)]
@@ -120,7 +121,7 @@ def side_by_side(
         some = series[start : start + size]
         samples, found = ([tables[name + each.suffix] for each in some] for name in ("sample", "performance"))
         counts = {"n": msg("Rows") if stacked else msg("Patients")} | (
-            {} if kind == "linear" else {"events": msg("Events")}
+            {} if kind == "linear" else {"events": msg("Rows with an event") if stacked else msg("Events")}
         )
         rows: list[list[Text]] = [[name, *(f.count(s[row]["value"]) for s in samples)] for row, name in counts.items()]
         rows += [
@@ -130,7 +131,8 @@ def side_by_side(
         ]
         headings = (msg("Measure"), *(each.label or msg("Estimate (95% CI)") for each in some))
         shown = notes if start + size >= len(series) else ()
-        yield Table.of(f"{id}:{start}" if start else id, title, headings, rows, notes=shown)
+        own = msg("{title} (continued)", title=title) if start else title
+        yield Table.of(f"{id}:{start}" if start else id, own, headings, rows, notes=shown)
 
 
 def performance_tables(facts: ValidationFacts, tables: Tables, title: Text, notes: Sequence[Text] = ()) -> list[Table]:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from prognosa_models.analyses.base import Context, Inputs
 from prognosa_models.analyses.validation.applied import Applied, apply_dynamic, apply_model, outlook
-from prognosa_models.analyses.validation.common import MEASURES, PREDICTORS, ValidatedModel
+from prognosa_models.analyses.validation.common import PREDICTORS, ValidatedModel
 from prognosa_models.analyses.validation.new_data import ROLES, OnNewData, refuse_foreign
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.data.matching import Match
@@ -79,13 +79,13 @@ class External(OnNewData, _OfModel):
                 "impute": msg("Impute within the new data"),
                 "expected": msg("Estimate it from the development data"),
             },
-            stage=MEASURES,
+            stage=PREDICTORS,
         ),
     ] = "complete"
     imputations: Annotated[
-        int, Field(ge=5, le=200), like("imputations", when=("if_missing", ("impute",)), stage=MEASURES)
+        int, Field(ge=5, le=200), like("imputations", when=("if_missing", ("impute",)), stage=PREDICTORS)
     ] = DRAWS[0]
-    seed: Annotated[Seed, replace(SEED, when=("if_missing", ("impute",)), stage=MEASURES)] = DRAWS[1]
+    seed: Annotated[Seed, replace(SEED, when=("if_missing", ("impute",)), stage=PREDICTORS)] = DRAWS[1]
 
     id: Annotated[str | None, shown_fields(DynamicRecipe)["id"]] = None
     index_date: Annotated[str | None, shown_fields(DynamicRecipe)["index_date"]] = None

@@ -49,7 +49,8 @@ def calibration_panel(tables: Tables, series: Sequence[Series], outcome: Outcome
         x = linear_axis(low, high, msg("Predicted {name}", name=name), margin=0.08)
         y = replace(x, label=msg("Observed {name}", name=name))
     else:
-        x = share_axis(0, min(high * 1.15, 1), msg("Predicted risk"), margin=0.005)
+        # Ticks for risks that are all but 0 would be too long to print.
+        x = share_axis(0, min(max(high * 1.15, 0.001), 1), msg("Predicted risk"), margin=0.005)
         y = replace(x, label=msg("Observed risk"))
     marks: list[Mark] = [Line([x.low, x.high], [x.low, x.high], "muted", True, True, msg("Ideal"))]
     if len(series) == 1:

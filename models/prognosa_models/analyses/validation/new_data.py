@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
+from pydantic import model_validator
+
 from prognosa_models.analyses.base import Context, Inputs, Result
 from prognosa_models.analyses.validation.applied import Applied, AppliedFacts, applied_blocks, outlook, validate
-from prognosa_models.analyses.validation.common import MEASURES, Validation
+from prognosa_models.analyses.validation.common import HORIZONS, Validation
 from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.data.time_units import DAYS_IN, TIME_UNITS, TimeUnit
 from prognosa_models.document.blocks import Document
@@ -16,11 +18,12 @@ from prognosa_models.modelling.kinds import AnyRecipe
 from prognosa_models.modelling.outcome import time_unit_of
 from prognosa_models.modelling.recipe import KINDS, MARKS, RECIPES, CoxRecipe, Kind, like
 from prognosa_models.modelling.selecting import select_cohort
-from prognosa_models.options import Shown
+from prognosa_models.options import Shown, shown_fields
 from prognosa_models.progress import Progress, part
 
 ROLES = ("time", "event", "outcome", "entry", "weights", "cluster")
 OUTCOME = (*ROLES, "time_unit", "event_value", *MARKS)
+_REQUIRED = {"cox": ("time", "event", "event_value"), "logistic": ("event", "event_value"), "linear": ("outcome",)}
 
 
 def refuse_foreign(names: Iterable[str]) -> None:
@@ -106,9 +109,19 @@ class FromOutside(OnNewData):
             msg("Where it is not that of follow-up, such as a five-year risk with follow-up in days."),
             TIME_UNITS,
             none=msg("As follow-up"),
-            stage=MEASURES,
+            stage=HORIZONS,
         ),
     ] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _outcome_first(cls, values: Any) -> Any:
+        """Or a field on a later page, which is empty too, would be the one fault that the wizard hears of."""
+        for name in _REQUIRED.get(str(values.get("regression")), ()) if isinstance(values, Mapping) else ():
+            if values.get(name) is None:
+                label = shown_fields(cls)[name].label
+                raise InputError("Give a value for “{label}” ({name}).", label=label, name=name).about(name)
+        return values
 
     @classmethod
     def subject(cls, value: Callable[[str], Any], models: Mapping[str, AnyRecipe]) -> AnyRecipe | None:

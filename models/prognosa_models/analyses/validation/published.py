@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from prognosa_models.analyses.base import Inputs
 from prognosa_models.analyses.validation.applied import Applied, Linear, having
 from prognosa_models.analyses.validation.case_mix import Mix, Trait
-from prognosa_models.analyses.validation.common import MEASURES, PREDICTORS
+from prognosa_models.analyses.validation.common import HORIZONS, PREDICTORS
 from prognosa_models.analyses.validation.new_data import FromOutside, refuse_foreign
 from prognosa_models.data.dataset import Dataset, number_text
 from prognosa_models.messages import InputError, Text, concerning, msg, within
@@ -158,16 +158,13 @@ class PublishedTerm(Options):
         ]
 
     @property
-    def typical(self) -> float | None:
-        """As far as the paper gives it away."""
-        centre = (
-            self.centre
-            if self.form == "linear"
-            else float(np.exp(min(self.centre, 700)))
-            if self.form == "log" and self.centre
-            else None
-        )
-        return self.mean if self.mean is not None else float(np.mean(self.knots)) if self.knots else centre
+    def hint(self) -> float | None:
+        """A typical value, as far as the equation gives it away."""
+        if self.knots:
+            return float(np.mean(self.knots))
+        if self.form == "log" and self.centre:
+            return float(np.exp(min(self.centre, 700)))
+        return self.centre if self.form == "linear" else None
 
 
 class ExternalEquation(FromOutside):
@@ -208,7 +205,7 @@ class ExternalEquation(FromOutside):
         Shown(
             msg("Baseline survival"),
             msg("S0 from the paper: at the horizon, and then at each other horizon."),
-            stage=MEASURES,
+            stage=HORIZONS,
         ),
     ] = ()
 
@@ -280,11 +277,16 @@ class ExternalEquation(FromOutside):
             forecast = proportional_hazards(eta, lambda horizon: np.array(hazards[horizon]))
         else:
             forecast = Forecast.constant(Predicted.of_linear(self.regression, eta))
-        mixes = {}
+        mixes: dict[str, Mix] = {}
         for term, each in zip(self.terms, values, strict=True):
             column = data[term.variable]
             id = column.name if term.level is None else f"{column.name}={term.level}"
-            trait = Trait(title=column.title, unit="" if term.factor else column.unit, level=term.level)
-            if id not in mixes or term.typical is not None:
-                mixes[id] = Mix.of(id, trait, Moments(mean=term.typical), each)
+            trait = Trait(
+                title=f"{column.title} × {number_text(term.factor)}" if term.factor else column.title,
+                unit="" if term.factor else column.unit,
+                level=term.level,
+                hint=term.hint if term.mean is None else None,
+            )
+            if id not in mixes or term.mean is not None or (term.hint and np.isnan(mixes[id].development_mean)):
+                mixes[id] = Mix.of(id, trait, Moments(mean=term.mean), each)
         return Applied(cohort, data, forecast, linear=linear, mixes=[*mixes.values()])

@@ -104,11 +104,13 @@ def benefit_reading(tables: Tables) -> Iterator[Paragraph]:
     yield Paragraph(text)
 
 
-def repeated(recipe: Recipe) -> list[Text]:
+def repeated(recipe: Recipe, stacked: bool = False) -> list[Text]:
     steps: list[Text] = [msg("imputation")] * (recipe.missing == "impute")
     steps += [msg("the choice of forms")] * any(term.form == "auto" for term in recipe.terms)
     steps += [METHODS[recipe.method]] * (recipe.method != "likelihood")
     steps += [msg("the choice of the penalty")] * recipe.applies("folds")
     steps += [msg("shrinkage, from {count} resamples of its own", count=NESTED_RESAMPLES)] * recipe.shrinkage
     notes: list[Text] = [msg("Repeated in each resample: {steps}.", steps=steps)] * bool(steps)
+    if stacked:
+        return [*notes, msg("Patients were resampled, each with all their rows.")]
     return notes + [msg("Whole clusters of {name} were resampled.", name=recipe.cluster)] * bool(recipe.cluster)

@@ -149,7 +149,7 @@ class Update(Analysis):
         }[["original", *needed][-1]]
         caution = msg(
             "An updated model is judged here on the patients it was updated from, so its values are too favourable, "
-            "the refit's most of all. Report the external validation of the original as well."
+            "the more so the more is estimated. Report the external validation of the original as well."
         )
         blocks: list[Block] = [Paragraph(verdict), Paragraph(caution, "warning")]
         if facts.window:
@@ -169,10 +169,9 @@ class Update(Analysis):
         }[kind]
         notes = (
             msg("The new value is a + b × the old, on the scale of {scale}.", scale=scale),
-            msg(
-                "Each test is against the line above: Wald tests of a = 0 and of b = 1, and a likelihood-ratio test "
-                "of the refit, or with weights, clusters or a competing event a Wald test."
-            ),
+            msg("Each test is against the line above. Those of a = 0 and of b = 1 are Wald tests."),
+            *[msg("The refit has a likelihood-ratio test, or with weights, clusters or a competing event a Wald test.")]
+            * ("refit" in methods),
         )
         rows = (
             (
@@ -197,7 +196,7 @@ class Update(Analysis):
         if facts.window:
             blocks.append(landmark_updates(tables["landmark_updates"], _METHODS))
         if equation := tables.get("equation"):
-            names: list[Text] = [msg("Constant"), *(equation.ids or ())[1:]]
+            names: list[Text] = [msg("Constant"), *map(f.column_name, (equation.ids or ())[1:])]
             note = msg("Risk = 1 / (1 + exp(−LP))") if kind == "logistic" else msg("Prediction = LP")
             if kind == "cox":
                 names[-1] = msg("S0 at {time}", time=facts.outcome.duration(facts.horizons[0]))
