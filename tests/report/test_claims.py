@@ -12,6 +12,7 @@ from prognosa_models.progress import silent
 from prognosa_models.project.archive import open_project
 from prognosa_models.project.runner import Runner
 from prognosa_models.report.manuscript import Grid, Picture, label
+from prognosa_models.report.numbering import in_ranges
 from tests.plans import cox, gbsg, runner
 from tests.report.test_report import BOOTSTRAP, FIT, SAVED, composed, prose, study
 
@@ -143,3 +144,39 @@ def test_a_model_file_defines_its_derived_predictors():
 def test_knots_are_rounded_without_merging():
     assert f.positions([0.771526, 1.7796, 4.18179]) == ["0.772", "1.78", "4.182"]
     assert f.positions([0.000123, 0.00125, 2001.5]) == ["0.000123", "0.00125", "2002"]
+
+
+def test_runs_of_tables_and_figures_are_given_as_ranges():
+    labels = ["Figure S2", "Table S9", "Table S10", "Figure 1A", "Figure 1B", "Table S11", "Figure S3", "Table S13"]
+    assert [*map(str, in_ranges(labels))] == [
+        *("Figure S2", "Figure S3", "Table S9 to Table S11", "Table S13", "Figure 1A", "Figure 1B")
+    ]
+
+
+def test_captions_name_the_model_and_not_the_analysis():
+    analyses = {name: {"kind": "fit", "model": model} for name, model in (("Fit", "by age"), ("Fit 2", "by size"))}
+    plan = {"model": {"by age": cox(["age"]), "by size": cox(["size"])}, "analysis": analyses}
+    titles = [each.title for each in exhibits(composed(runner(plan, development=gbsg())))]
+    assert "Coefficients (by size)" in titles and "Fit" not in str(titles)
+
+
+def published(factor=None, **options):
+    terms = [{"variable": "nodes", "form": "spline", "knots": [1, 3, 9], "coefficients": [0.2, -0.2], "factor": factor}]
+    terms.append({"variable": "large", "form": "level", "level": ">30", "coefficients": [0.3]})
+    equation = {"kind": "external_equation", "data": "d", "regression": "logistic", "event": "status", "event_value": 1}
+    columns = gbsg() | {"large": np.where(gbsg()["size"] > 30, ">30", "<=30")}
+    return runner({"analysis": {"e": equation | {"terms": terms, "intercept": -1} | options}}, d=columns)
+
+
+def test_a_published_equation_gets_no_development_mean_from_its_knots():
+    manuscript = composed(working := published())
+    assert np.isnan(working.run("e", silent).result.tables["case_mix"].columns["development_mean"]).all()
+    assert next(e for e in exhibits(manuscript) if e.title == "Case mix").headings == ["Variable", "Validation"]
+    assert "[large >30]" in prose(manuscript) and checklist(manuscript)["12b"][1] == "Write this, if it applies"
+    assert re.search("unit of nodes × 0.1: .* knots or centring point to about 4.3", prose(composed(published(0.1))))
+
+
+def test_risks_far_from_the_observed_are_pointed_out_before_the_run():
+    for intercept, warned in ((-1, False), (-5, True)):
+        working = published(intercept=intercept)
+        assert ("far from" in str([*map(str, working.analysis("e").check(working, silent))])) == warned

@@ -60,7 +60,8 @@ def test_every_saved_analysis_is_written_up_and_every_exhibit_is_cited_in_order(
     assert not re.search(r"\bnan\b|\bNone\b(?! of)|[^\d]–[,.，。]", text) and len(numbered) > 10
     for series in {item.series for item in numbered}:
         numbers = [item.number for item in numbered if item.series == series]
-        cited = [*dict.fromkeys(map(int, re.findall(rf"{series}(\d+)", text)))]
+        runs = re.findall(rf"{series}(\d+)(?:(?: to |～){series}(\d+))?", text)
+        cited = [*dict.fromkeys(n for first, last in runs for n in range(int(first), int(last or first) + 1))]
         assert numbers == cited == [*range(1, len(numbers) + 1)]
     references = [item for item in manuscript.items if isinstance(item, Prose) and item.kind == "reference"]
     assert max(map(int, re.findall(r"[\[,-](\d+)\]", text))) == len(references)

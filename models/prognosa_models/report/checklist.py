@@ -101,16 +101,15 @@ _BY_THE_PROGRAM = {
     "22": msg("Add the equation or the model file to the report"),
 }
 _IF_IT_APPLIES = ("8b", "9c", "12d", "12f", "12g", "13", "16", "20c", "23b", "24")
+_OF_DEVELOPMENT = ("9a", "12b", "12c", "22")
 
 
 def checklist(covered: Mapping[str, Sequence[str]]) -> Iterator[Item]:
-    rows = []
+    rows, optional = [], _IF_IT_APPLIES + _OF_DEVELOPMENT * (not covered.get("12b"))
     for number, (topic, more) in ITEMS.items():
         places = covered.get(number, ())
         todo = (
-            msg("Write this, if it applies")
-            if number in _IF_IT_APPLIES
-            else _BY_THE_PROGRAM.get(number, msg("Write this"))
+            msg("Write this, if it applies") if number in optional else _BY_THE_PROGRAM.get(number, msg("Write this"))
         )
         rows.append([number, str(topic), "\n".join(places) or "–", str((more or "") if places else todo)])
     yield Heading(title := tr("TRIPOD+AI checklist"), 1, True)

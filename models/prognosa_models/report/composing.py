@@ -1,7 +1,7 @@
 """From a project whose results are current to a manuscript."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
@@ -18,7 +18,7 @@ from prognosa_models.report import accounts
 from prognosa_models.report.checklist import checklist
 from prognosa_models.report.contents import exhibits
 from prognosa_models.report.manuscript import Grid, Heading, Item, Manuscript, Picture, Prose
-from prognosa_models.report.numbering import Citations, Exhibits, before_stop, joined
+from prognosa_models.report.numbering import Citations, Exhibits, before_stop, in_ranges, joined
 from prognosa_models.report.sentences import ACCOUNTS, TOPICS, Sentence, as_it_reads, method, reading, said_once
 
 _HEADINGS = {
@@ -29,6 +29,13 @@ _HEADINGS = {
     "dynamic_patient": msg("An example"),
     "calculator": msg("Bedside calculator"),
     "model_file": msg("Model file"),
+}
+# In place of titles that are commands.
+_KINDS = {
+    "compare": msg("Comparison of models"),
+    "update": msg("Updated models"),
+    "external_equation": msg("Published equation"),
+    "external_risks": msg("Existing predictions"),
 }
 
 
@@ -45,7 +52,10 @@ class Composer:
         self._documents = {name: self._project.document(name) for name in analyses}
         self._citations, self._exhibits = Citations(), Exhibits(self._project, analyses)
         self._covered: defaultdict[str, list[str]] = defaultdict(list)
-        self._titles = Counter((type(b), str(b.title)) for each in self._documents.values() for b in exhibits(each))
+        self._owners: defaultdict[tuple[type, str], list[str]] = defaultdict(list)
+        for name, document in self._documents.items():
+            for block in exhibits(document):
+                self._owners[type(block), str(block.title)].append(name)
         self._needed = [PlanItem("analysis", name) for name in analyses]
         for item in self._needed:
             self._needed += [needed for needed in self._plan.needs(item) if needed not in self._needed]
@@ -159,7 +169,7 @@ class Composer:
             for where in shown or [tr("{name}: {detail}", name=msg("Results"), detail=heading)]:
                 self._cover(sentence, str(where))
         if rest := mention(block for block in waiting if id(block) not in labels):
-            texts.append((False, tr("Further results are in {names}.", names=rest)))
+            texts.append((False, tr("Further results are in {names}.", names=in_ranges(map(str, rest)))))
         runs = ((formula, [text for _, text in run]) for formula, run in groupby(texts, lambda each: each[0]))
         return [Prose("\n".join(run), "formula") if formula else Prose(joined(run)) for formula, run in runs]
 
@@ -169,23 +179,29 @@ class Composer:
 
     def _caption(self, name: str, block: Table | Figure) -> Text:
         """Where several analyses have one of this title, it says whose it is."""
-        if self._titles[type(block), str(block.title)] == 1:
+        if len(self._owners[type(block), str(block.title)]) == 1:
             return block.title
-        options, kinds = self._plan.analysis[name], Counter(self._plan.analysis[each].kind for each in self._analyses)
-        return msg(
-            "{name} ({unit})",
-            name=block.title,
-            unit=name if kinds[options.kind] > 1 else _HEADINGS.get(options.kind, options.title),
-        )
+        owners = self._owners[type(block), str(block.title)]
+        return msg("{name} ({unit})", name=block.title, unit=self._apart(name, owners))
+
+    def _apart(self, name: str, others: Sequence[str]) -> Text:
+        """What tells an analysis from the others: its model or its kind, sooner than a name such as "Fit 2"."""
+        own, rest = self._plan.analysis[name], [self._plan.analysis[each] for each in others if each != name]
+        if all(each.kind != own.kind for each in rest):
+            return _KINDS.get(own.kind) or _HEADINGS.get(own.kind, own.title)
+        for field in ("model", "data"):
+            if (value := getattr(own, field, None)) and all(getattr(each, field, None) != value for each in rest):
+                return str(value)
+        return name
 
     def _headings(self) -> dict[str, str]:
         own = {
             name: str(_HEADINGS.get(self._plan.analysis[name].kind, each.title))
             for name, each in self._documents.items()
         }
-        counts = Counter(own.values())
+        alike = {text: [name for name in own if own[name] == text] for text in own.values()}
         return {
-            name: tr("{name} ({unit})", name=text, unit=name) if counts[text] > 1 else text
+            name: tr("{name} ({unit})", name=text, unit=self._apart(name, alike[text])) if alike[text][1:] else text
             for name, text in own.items()
         }
 

@@ -5,7 +5,8 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from string import ascii_uppercase
+from itertools import groupby
+from string import ascii_uppercase, digits
 
 from prognosa_models.document.blocks import Advice, Table
 from prognosa_models.document.figures import Figure, Plate
@@ -25,6 +26,20 @@ def joined(sentences: Iterable[Text]) -> str:
 
 def before_stop(text: str, addition: str) -> str:
     return text[:-1] + addition + text[-1] if text.endswith((".", "。")) else text + addition
+
+
+def in_ranges(labels: Iterable[str]) -> Every:
+    """Three or more in a row become "Table S3 to Table S9", with the series in the order of their first mention."""
+    series: dict[str, list[str]] = {}
+    for each in labels:
+        series.setdefault(each.rstrip(ascii_uppercase).rstrip(digits), []).append(each)
+    found: list[Text] = []
+    for name, own in series.items():
+        places = ((each.removeprefix(name), at, each) for at, each in enumerate(own))
+        for _, group in groupby(places, lambda place: int(place[0]) - place[1] if place[0].isdigit() else place):
+            run = [each for *_, each in group]
+            found += run if len(run) < 3 else [msg("{first} to {last}", first=run[0], last=run[-1])]
+    return Every(found)
 
 
 def _with_minus(table: Table, row: int) -> Iterator[str]:

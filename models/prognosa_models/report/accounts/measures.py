@@ -59,7 +59,9 @@ def measures(options: Validation | None, result: Result[Any]) -> Iterator[Senten
             "used Fine-Gray regression, and a patient with the competing event counted as one without the event."
         )
         yield said(text, "van_geloven")
-        yield said(msg("Discrimination was measured by Wolbers' C."), "wolbers")
+        yield said(
+            msg("Discrimination was measured by Harrell's C, as Wolbers adapted it to competing risks."), "wolbers"
+        )
     else:
         yield said(
             msg("Discrimination was measured by Harrell's C.")
@@ -108,10 +110,7 @@ def _intervals(result: Result[Any], has: set[str]) -> Iterator[Text]:
     if any("corrected" in table.columns for id, table in result.tables.items() if id.startswith("performance")):
         return
     if "c" in has:
-        yield msg(
-            "Except in a bootstrap, C had a Wald interval from its influence function, with the predictions taken as "
-            "given."
-        )
+        yield msg("Where the predictions were taken as given, C had a Wald interval from its influence function.")
     if "oe" in has:
         yield msg("The ratio of observed to expected risk had such an interval on the logarithmic scale.")
     if "ici" in has:

@@ -14,6 +14,7 @@ from prognosa_models.analyses.validation.published import ExternalEquation
 from prognosa_models.analyses.validation.risk_column import ExternalRisks
 from prognosa_models.analyses.validation.split import Split
 from prognosa_models.analyses.validation.updating import Update
+from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Document
 from prognosa_models.messages import Every, Text, msg
 from prognosa_models.modelling.outcome import Outcome
@@ -47,6 +48,8 @@ def _sample(result: Result[Any], described: bool = True) -> Iterator[Sentence]:
             ),
             items="11",
         )
+    elif not facts.filled and not facts.window:
+        yield of_validation(msg("No patient had to be left out for a missing value."), items="11")
 
 
 @account_of(Split)
@@ -92,7 +95,8 @@ def validated(options: OnNewData) -> Text:
 
 def _published(options: ExternalEquation, outcome: Outcome) -> Iterator[Sentence]:
     terms, constant = options.terms, (options.intercept or 0) - (options.centre or 0)
-    names, coefficients = (name for term in terms for name in term.names), (b for t in terms for b in t.coefficients)
+    names = (f.column_name(name) for term in terms for name in term.names)
+    coefficients = (b for term in terms for b in term.coefficients)
     yield finding(msg("The published equation was as follows."), items="12g")
     lines: list[Text] = [RULES[options.regression], *linear_predictor(constant, names, coefficients)]
     for horizon, survival in zip((options.horizon, *options.other_horizons), options.baseline_survival, strict=False):

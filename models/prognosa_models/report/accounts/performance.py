@@ -9,7 +9,7 @@ from prognosa_models.analyses.validation.names import reported, style_of
 from prognosa_models.analyses.validation.reading import benefit_reading
 from prognosa_models.document import formats as f
 from prognosa_models.messages import Every, Text, msg
-from prognosa_models.report.accounts.phrases import events, rows, with_ci
+from prognosa_models.report.accounts.phrases import rows, with_ci
 from prognosa_models.report.sentences import Sentence, finding, method
 
 
@@ -79,9 +79,9 @@ def unevaluated(result: Result[Any]) -> Iterator[Sentence]:
     used = next(table for id, table in result.tables.items() if id.partition(":")[0] == "landmarks").columns
     text = msg(
         "These landmarks had too few events or too little follow-up to be evaluated: {times}. The means over landmarks "
-        "rest on the others, which had {rows} and {events}; C and the slope use all rows.",
+        "rest on the others, which had {rows}, {count} with an event; C and the slope use all rows.",
         times=Every(map(result.facts.outcome.duration, times)),
         rows=rows(used["n"].sum()),
-        events=events(used["events"].sum()),
+        count=int(used["events"].sum()),
     )
     yield finding(text)
