@@ -1,6 +1,5 @@
 """One patient's measurements, and the risk for the next window as it changes."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from math import isnan
 from typing import Annotated, Any, Literal, Self
@@ -19,7 +18,7 @@ from prognosa_models.document.axes import linear_axis, share_axis
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
 from prognosa_models.document.figures import Axis, Band, Figure, Line, Mark, Panel, Points
 from prognosa_models.document.plots import rule, with_unit
-from prognosa_models.messages import InputError, concerning, msg
+from prognosa_models.messages import InputError, Text, concerning, msg
 from prognosa_models.modelling.dynamic.history import History
 from prognosa_models.modelling.dynamic.knowing import REASONS, SLACK, changes, known_at
 from prognosa_models.modelling.dynamic.model import DynamicModel
@@ -193,8 +192,7 @@ class DynamicPatient(OfDynamicModel):
                 )
             )
         blocks += [Paragraph(CARRIED_FORWARD, "muted")] * facts.carried_forward
-        note = msg("Each risk uses only what had been measured by then. There is none while a value is too old.")
-        blocks.append(Figure("patient", name, tuple(_panels(result, known[-1]["time"])), notes=(note,)))
+        blocks.append(_figure(result, name, known[-1]["time"]))
         rows = (
             (
                 f"{row['time']:.4g}" if row["time"] < 1000 else f.plain(round(row["time"])),
@@ -218,18 +216,18 @@ def _outside(landmarks: Floats, outcome: Outcome) -> InputError:
     )
 
 
-def _panels(result: Result[DynamicPatientFacts], now: float) -> Iterator[Panel]:
+def _figure(result: Result[DynamicPatientFacts], name: Text, now: float) -> Figure:
+    """Several measurements in one column would push the risk off a small screen."""
     facts, risk = result.facts, result.tables["risk"].columns
     x = linear_axis(0, risk["time"][-1], with_unit(str(msg("Time")), facts.outcome.unit), margin=0.03)
+    stacked, panels = len(facts.measured) < 2, []
     bare = Axis(x.low, x.high, ticks=tuple((value, "") for value, _ in x.ticks))
-    # Together they fit a small screen, up to four of them.
-    height = 32 if len(facts.measured) < 2 else max(52 / len(facts.measured), 17)
     for measured in facts.measured:
         own = result.tables[f"measured:{measured.name}"].columns
         time, value = (own[name][own["time"] <= risk["time"][-1] * SLACK] for name in ("time", "value"))
         # The name goes above, since a panel this low would clip it at the side.
         axis, path = value_axis_of(measured, value), (Line(time, value, 1, thin=True), Points(time, value, 1, size=4))
-        yield Panel(bare, replace(axis, label=""), path, height, title=axis.label)
+        panels.append(Panel(bare if stacked else x, replace(axis, label=""), path, 32 if stacked else 48, axis.label))
     y = share_axis(0, min(np.nanmax(np.fmax(risk["upper"], risk["risk"])) * 1.05, 1), msg("Risk"), margin=0)
     known = np.isfinite(risk["risk"])
     runs = np.split(np.arange(len(known)), np.flatnonzero(np.diff(known)) + 1)
@@ -241,4 +239,7 @@ def _panels(result: Result[DynamicPatientFacts], now: float) -> Iterator[Panel]:
         Points(risk["time"][known], risk["risk"][known], size=3),
         rule(x, y, at_x=now),
     ]
-    yield Panel(x, y, tuple(marks), 50)
+    note = msg("Each risk uses only what had been measured by then. There is none while a value is too old.")
+    if stacked:
+        return Figure("patient", name, (*panels, Panel(x, y, tuple(marks), 50)), notes=(note,))
+    return Figure("patient", name, (Panel(x, replace(y, label=""), tuple(marks), 48, y.label), *panels), 2, (note,))
