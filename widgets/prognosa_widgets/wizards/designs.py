@@ -16,7 +16,8 @@ from prognosa_models.analyses.validation.cross_validation import CrossValidation
 from prognosa_models.analyses.validation.external import External
 from prognosa_models.analyses.validation.published import ExternalEquation
 from prognosa_models.analyses.validation.risk_column import ExternalRisks
-from prognosa_models.analyses.validation.split import CAUTIONS, Split
+from prognosa_models.analyses.validation.split import Split
+from prognosa_models.analyses.validation.split_document import CAUTIONS
 from prognosa_models.messages import Message, msg, tr
 from prognosa_widgets.controls import STRETCH, button, column, framed, label, literal, row
 from prognosa_widgets.theme import GAP, WIDE

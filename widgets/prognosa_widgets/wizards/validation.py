@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtWidgets import QDialog, QStackedWidget, QWidget
 
 from prognosa_models.analyses.base import Context
-from prognosa_models.analyses.validation.common import HORIZONS, MEASURES, PREDICTORS, Validation
+from prognosa_models.analyses.validation.common import MEASURES, PREDICTORS, TIMING, Validation
 from prognosa_models.messages import Text, msg, tr
 from prognosa_models.options import shown_fields
 from prognosa_widgets.controls import STRETCH, button, column, discard, framed, label, row, say
@@ -18,8 +18,8 @@ from prognosa_widgets.workspace import Workspace
 
 _STAGES = {
     range(-1, PREDICTORS): msg("patients and outcome"),
-    range(PREDICTORS, HORIZONS): msg("predictions"),
-    range(HORIZONS, MEASURES + 1): msg("what to measure"),
+    range(PREDICTORS, TIMING): msg("predictions"),
+    range(TIMING, MEASURES + 1): msg("what to measure"),
 }
 
 

@@ -3,8 +3,10 @@
 from typing import Literal
 
 from prognosa_models.analyses.base import Inputs, Result
-from prognosa_models.analyses.validation.document import curve_blocks, performance_tables, subgroup_blocks
+from prognosa_models.analyses.validation.curves import curve_blocks
+from prognosa_models.analyses.validation.document import performance_tables
 from prognosa_models.analyses.validation.facts import ValidationFacts
+from prognosa_models.analyses.validation.subgroups import subgroup_blocks
 from prognosa_models.analyses.validation.subject import OfOwnData
 from prognosa_models.analyses.validation.tables import tables_as_they_stand
 from prognosa_models.document.blocks import Document, Paragraph

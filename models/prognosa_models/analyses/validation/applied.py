@@ -18,10 +18,13 @@ from prognosa_models.analyses.validation.case_mix import (
     mix_warnings,
     restored,
 )
-from prognosa_models.analyses.validation.common import Setting, Validation
+from prognosa_models.analyses.validation.common import Validation
+from prognosa_models.analyses.validation.curves import curve_blocks
 from prognosa_models.analyses.validation.facts import ValidationFacts
 from prognosa_models.analyses.validation.figures import Tables
 from prognosa_models.analyses.validation.reading import reading
+from prognosa_models.analyses.validation.setting import Setting
+from prognosa_models.analyses.validation.subgroups import subgroup_blocks
 from prognosa_models.analyses.validation.tables import tables_as_they_stand
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.document import formats as f
@@ -221,7 +224,7 @@ def applied_blocks(facts: AppliedFacts, tables: Tables, where: Text, between: Se
             if counts.get(row)
         ),
         *document.performance_tables(facts, tables, msg("Performance")),
-        *document.curve_blocks(facts, tables),
+        *curve_blocks(facts, tables),
         *mix_blocks(mixes),
-        *document.subgroup_blocks(facts, tables),
+        *subgroup_blocks(facts, tables),
     ]

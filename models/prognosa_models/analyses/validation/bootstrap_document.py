@@ -8,9 +8,11 @@ import numpy as np
 
 from prognosa_models.analyses.base import Result
 from prognosa_models.analyses.validation import document
+from prognosa_models.analyses.validation.curves import curve_blocks
 from prognosa_models.analyses.validation.facts import ValidationFacts
 from prognosa_models.analyses.validation.names import measure_name, style_of, with_limits
 from prognosa_models.analyses.validation.reading import benefit_reading, repeated
+from prognosa_models.analyses.validation.subgroups import subgroup_blocks
 from prognosa_models.document import formats as f
 from prognosa_models.document.axes import linear_axis, share_axis
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
@@ -83,14 +85,14 @@ def present_bootstrap(result: Result[BootstrapFacts]) -> Document:
         blocks += document.side_by_side(
             "horizons", msg("Corrected values at each horizon"), tables, document.horizon_series(facts), kind
         )
-    blocks += document.curve_blocks(facts, tables, corrected=True)
+    blocks += curve_blocks(facts, tables, corrected=True)
     if "instability" in tables:
         blocks.append(_instability(result))
     panels = tuple(_spread(result, measure) for measure in measures if f"histogram:{measure}" in tables)
     note = msg("Bars show the apparent value less the optimism of each resample.")
     blocks.append(Figure("resamples", msg("Spread over the resamples"), panels, 2, (note,)))
     blocks += document.unusable_blocks(facts, msg("Unusable resamples"), msg("Resamples"))
-    blocks += document.subgroup_blocks(facts, tables)
+    blocks += subgroup_blocks(facts, tables)
     return Document(msg("Bootstrap validation of the model for {event}", event=facts.outcome.name), tuple(blocks))
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from prognosa_models.analyses.base import Inputs, Numbers, Result
 from prognosa_models.analyses.validation.clusters_document import SCALES, ClusterFacts, present_clusters
-from prognosa_models.analyses.validation.common import Setting, levels_of
 from prognosa_models.analyses.validation.cross_validation import require_most
 from prognosa_models.analyses.validation.facts import unusable
 from prognosa_models.analyses.validation.names import MEASURES
+from prognosa_models.analyses.validation.setting import Setting, levels_of
 from prognosa_models.analyses.validation.subject import OfOwnData, Subject
 from prognosa_models.analyses.validation.tables import of_part, tables_as_they_stand
 from prognosa_models.messages import InputError, Text, concerning, msg

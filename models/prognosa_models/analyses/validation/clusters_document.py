@@ -6,10 +6,12 @@ import numpy as np
 
 from prognosa_models.analyses.base import Numbers, Result
 from prognosa_models.analyses.validation import document
+from prognosa_models.analyses.validation.curves import curve_blocks
 from prognosa_models.analyses.validation.facts import ValidationFacts
 from prognosa_models.analyses.validation.figures import Series, measure_forest
 from prognosa_models.analyses.validation.names import column_with_limits, measure_name, style_of, with_limits
 from prognosa_models.analyses.validation.reading import repeated
+from prognosa_models.analyses.validation.subgroups import subgroup_blocks
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Document, Heading, Paragraph, Table
 from prognosa_models.document.figures import Figure
@@ -77,7 +79,7 @@ def present_clusters(result: Result[ClusterFacts]) -> Document:
         "allow for differences between clusters."
     )
     blocks += document.performance_tables(facts, tables, msg("Performance"), [note])
-    blocks += (*document.curve_blocks(facts, tables), *document.subgroup_blocks(facts, tables))
+    blocks += (*curve_blocks(facts, tables), *subgroup_blocks(facts, tables))
     return Document(
         msg("Internal-external validation of the model for {event}", event=facts.outcome.name), tuple(blocks)
     )

@@ -1,7 +1,6 @@
 """What every design of validation has: the measures to take, and of whom."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -9,95 +8,26 @@ from pydantic import Field
 
 from prognosa_models.analyses.base import Analysis, Context, Menu
 from prognosa_models.analyses.using.horizons import usual_horizon
-from prognosa_models.analyses.validation.facts import ValidationFacts, landmark_warnings, small_groups
+from prognosa_models.analyses.validation.facts import ValidationFacts
+from prognosa_models.analyses.validation.setting import Setting, by_landmark, check_known, check_model, levels_of
 from prognosa_models.data.dataset import Dataset
-from prognosa_models.messages import InputError, Text, concerning, msg, plural
+from prognosa_models.messages import InputError, Text, concerning, msg
 from prognosa_models.modelling.cohort import Cohort
-from prognosa_models.modelling.dynamic.recipe import spread_over
 from prognosa_models.modelling.dynamic.repeating import Landmarked
 from prognosa_models.modelling.fitted import Baseline, FittedModel
 from prognosa_models.modelling.forecast import Forecast
 from prognosa_models.modelling.kinds import DYNAMIC, EVERY_KIND, AnyRecipe
 from prognosa_models.modelling.outcome import check_horizon, own_time_unit
-from prognosa_models.modelling.prediction import check_model_horizon
 from prognosa_models.modelling.recipe import CoxRecipe
 from prognosa_models.modelling.study import FEWEST, Study, large_enough
 from prognosa_models.options import Positive, Share, Shown
-from prognosa_models.stats.arrays import Floats, Indices
+from prognosa_models.stats.arrays import Indices
 from prognosa_models.stats.measures.sample import Observed
 
-PREDICTORS, HORIZONS, MEASURES = 1, 2, 3
+PREDICTORS, TIMING, MEASURES = 1, 2, 3
 """Stages of a form."""
 ValidatedModel = Annotated[str, Shown(msg("Model"), msg("The model to validate."), picks="model")]
 _MOST_HORIZONS, _MOST_THRESHOLDS, _MOST_SUBGROUPS = 6, 10, 50
-
-
-def levels_of(data: Dataset, name: str, rows: Indices, most: int) -> tuple[Indices, tuple[str, ...]]:
-    """Each row's position among the values that occur, or −1."""
-    column = data[name].take(rows)
-    if (count := len(np.unique(column.values[~column.missing]))) > most:
-        raise InputError(
-            "“{name}” has {count} different values, and the limit is {limit}. Group them first.",
-            name=column.name,
-            count=count,
-            limit=most,
-        )
-    column = column.categories()
-    used = np.flatnonzero(column.counts())
-    positions = np.where(column.missing, -1, np.searchsorted(used, column.values))
-    return positions, tuple(column.levels[at] for at in used)
-
-
-@dataclass(frozen=True, eq=False)
-class Setting:
-    """The patients of a validation, once it is known that its measures can be taken."""
-
-    cohort: Cohort
-    observed: Observed
-    horizons: tuple[float, ...]
-    group: Indices
-    """Each patient's, or −1."""
-    groups: Mapping[str, Indices]
-    facts: ValidationFacts
-    longest: float
-    landmarks: Mapping[float, tuple[Indices, Observed]] = field(default_factory=dict)
-
-    def units(self, *more: Floats) -> Indices:
-        """What resampling draws. `more` is whatever else tells the patients apart."""
-        return self.cohort.units(*more, *[self.group.astype(float)] * bool(self.facts.by))
-
-    def described(self) -> list[Text]:
-        if isinstance(self.cohort, Landmarked):
-            return [stacked_size(self.cohort), *landmark_warnings(self.facts)]
-        main, outcome = self.observed.until(next(iter(self.horizons), None)), self.cohort.outcome
-        patients, events = (
-            plural("{n} patient", "{n} patients", len(main)),
-            plural("{n} event", "{n} events", main.counts[0]),
-        )
-        if self.horizons:
-            line = msg(
-                "{patients}, with {events} by {time}.",
-                patients=patients,
-                events=events,
-                time=outcome.duration(self.horizons[0]),
-            )
-        elif outcome.kind == "linear":
-            line = msg("{patients}.", patients=patients)
-        else:
-            line = msg("{patients}, with {events}.", patients=patients, events=events)
-        lines: list[Text] = [line]
-        if outcome.kind == "cox" and not self.horizons:
-            lines.append(msg("Give a horizon to get calibration, ROC and decision curves."))
-        return lines + [small_groups(self.facts)] * bool(self.facts.small_groups)
-
-
-def stacked_size(cohort: Landmarked) -> Text:
-    return msg(
-        "{patients}, with {events}, in {rows} at the landmarks.",
-        patients=plural("{n} patient", "{n} patients", cohort.patients),
-        events=plural("{n} event", "{n} events", cohort.effective_size),
-        rows=plural("{n} row", "{n} rows", len(cohort)),
-    )
 
 
 class Validation(Analysis):
@@ -109,12 +39,12 @@ class Validation(Analysis):
         Shown(
             msg("Horizon"),
             msg("Risks are judged at this time. Without one there are no calibration, ROC or decision curves."),
-            stage=HORIZONS,
+            stage=TIMING,
         ),
     ] = None
     other_horizons: Annotated[
         tuple[Positive, ...],
-        Shown(msg("Other horizons"), msg("Up to five more, with commas between."), stage=HORIZONS),
+        Shown(msg("Other horizons"), msg("Up to five more, with commas between."), stage=TIMING),
     ] = ()
     landmarks: Annotated[
         tuple[float, ...],
@@ -122,7 +52,7 @@ class Validation(Analysis):
             msg("Landmarks in detail"),
             msg("Up to six, for calibration and decision curves. Brier score, C and AUC are given at every landmark."),
             none=msg("Three, evenly spread"),
-            stage=HORIZONS,
+            stage=TIMING,
         ),
     ] = ()
     thresholds: Annotated[
@@ -234,36 +164,9 @@ class Validation(Analysis):
             ungrouped=int((group < 0).sum()) if self.by else 0,
         )
         if isinstance(cohort, Landmarked):
-            return self._by_landmark(cohort, Setting(cohort, observed, (), group, groups, facts, np.inf))
+            return by_landmark(cohort, Setting(cohort, observed, (), group, groups, facts, np.inf), self.landmarks)
         ends = [model.baseline.longest.min() for model in models if isinstance(model.baseline, Baseline)]
         return Setting(cohort, observed, horizons, group, groups, facts, min(ends, default=np.inf))
-
-    def _by_landmark(self, cohort: Landmarked, setting: Setting) -> Setting:
-        times, starts = np.unique(cohort.landmark, return_index=True)
-        parts = np.split(np.arange(len(cohort)), starts[1:])
-        each = {
-            time: (
-                rows,
-                replace(setting.observed.take(rows), cluster=None, robust=bool(cohort.outcome.competing)).until(
-                    cohort.window
-                ),
-            )
-            for time, rows in zip(times.tolist(), parts, strict=True)
-        }
-        if not (usable := {time: own for time, own in each.items() if large_enough(own[1])}):
-            raise InputError(
-                "No landmark has {count} events and {count} patients followed through the window.", count=FEWEST
-            )
-        known = {f"{time:.10g}": time for time in usable}
-        if len(self.landmarks) > _MOST_HORIZONS or any(f"{time:.10g}" not in known for time in self.landmarks):
-            raise InputError("Choose up to six of the landmarks with enough patients: {times}.", times=[*usable]).about(
-                "landmarks"
-            )
-        chosen = sorted({known[f"{time:.10g}"] for time in self.landmarks} or spread_over([*usable]))
-        facts = setting.facts.changed(
-            window=cohort.window, landmarks=chosen, small_landmarks=[time for time in each if time not in usable]
-        )
-        return replace(setting, facts=facts, landmarks=usable)
 
     def _horizons(self, cohort: Cohort, observed: Observed, models: Sequence[FittedModel]) -> tuple[float, ...]:
         if self.horizon is None:
@@ -289,8 +192,8 @@ class Validation(Analysis):
                     horizon, follow_up.time[follow_up.event].min(initial=np.inf), follow_up.time.max(), cohort.outcome
                 )
                 for model in models:
-                    _check_model(model, horizon)
-                _check_known(observed.until(horizon), cohort.outcome.duration(horizon))
+                    check_model(model, horizon)
+                check_known(observed.until(horizon), cohort.outcome.duration(horizon))
             except InputError as error:
                 error.field = "horizon" if horizon == self.horizon else "other_horizons"
                 raise
@@ -310,31 +213,4 @@ class Validation(Analysis):
             self.calibration_groups,
             setting.longest,
             brief,
-        )
-
-
-def _check_model(model: FittedModel, horizon: float) -> None:
-    check_model_horizon(model, horizon)
-    if model.strata and isinstance(model.baseline, Baseline) and (ended := model.baseline.ended_before(horizon)).any():
-        raise InputError(
-            "The model gives no risk at {time} in these strata, whose follow-up ends earlier: {names}.",
-            time=model.outcome.duration(horizon),
-            names=[model.strata.levels[at] for at in np.flatnonzero(ended)],
-        )
-
-
-def _check_known(observed: Observed, time: Text) -> None:
-    events, others = observed.counts
-    if min(events, others) < FEWEST:
-        raise InputError(
-            "By {time} there are {events}, and {others} still followed without one. At least {count} of each are "
-            "needed: choose another horizon.",
-            time=time,
-            events=plural("{n} event", "{n} events", events),
-            others=plural("{n} patient", "{n} patients", others),
-            count=FEWEST,
-        )
-    if observed.everyone.at(observed.horizon or 0).risk.value > 1 - 1e-9:
-        raise InputError(
-            "With delayed entry, everyone at risk early on has the event, so no later risk can be estimated."
         )

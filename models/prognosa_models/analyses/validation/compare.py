@@ -11,11 +11,12 @@ from prognosa_models.analyses.base import Context, Inputs, Numbers, Result
 from prognosa_models.analyses.validation.applied import Applied
 from prognosa_models.analyses.validation.bootstrap import Resamples, resampled
 from prognosa_models.analyses.validation.case_mix import mix_warnings
-from prognosa_models.analyses.validation.common import Setting, Validation
+from prognosa_models.analyses.validation.common import Validation
 from prognosa_models.analyses.validation.compare_document import RECLASSIFICATION, CompareFacts, present_comparison
 from prognosa_models.analyses.validation.external import External
 from prognosa_models.analyses.validation.facts import unusable
 from prognosa_models.analyses.validation.rivals import as_rivals, order_in
+from prognosa_models.analyses.validation.setting import Setting
 from prognosa_models.analyses.validation.subject import Subject
 from prognosa_models.analyses.validation.tables import of_part, tables_of, threshold_ids
 from prognosa_models.messages import InputError, Text, msg, plural

@@ -10,9 +10,11 @@ from prognosa_models.analyses.base import Numbers, Result
 from prognosa_models.analyses.validation import document
 from prognosa_models.analyses.validation.bootstrap_document import resampling_notes, unusable_warning
 from prognosa_models.analyses.validation.case_mix import Trait
+from prognosa_models.analyses.validation.curves import landmark_blocks, overlaid, threshold_tables
 from prognosa_models.analyses.validation.facts import ValidationFacts
 from prognosa_models.analyses.validation.figures import Series, Tables
 from prognosa_models.analyses.validation.names import column_with_limits, measure_name, risk_text
+from prognosa_models.analyses.validation.subgroups import subgroup_warnings
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Document, Heading, Paragraph, Table, advice, indented
 from prognosa_models.document.figures import Figure
@@ -104,14 +106,14 @@ def present_comparison(result: Result[CompareFacts]) -> Document:
     blocks += document.unusable_blocks(facts, msg("Unusable resamples"), msg("Resamples"))
     if facts.window:
         series = [Series(shortened(name, 22), f":model={name}") for name in facts.models]
-        blocks += document.landmark_blocks(facts, tables, series, notes[:1])
+        blocks += landmark_blocks(facts, tables, series, notes[:1])
     for time, (label, suffix) in zip(facts.landmarks, document.horizon_series(facts), strict=False):
         where = msg("at landmark {time}", time=facts.outcome.duration(time))
         blocks += _section(label, where, _of_view(facts, tables, suffix, notes[:1]))
     for time in facts.horizons[1:]:
         label, own = facts.outcome.duration(time), facts.changed(horizons=(time,))
         blocks += _section(label, label, _of_view(own, tables, f":horizon={time:.10g}", notes[:1]))
-    blocks += document.subgroup_warnings(facts)
+    blocks += subgroup_warnings(facts)
     for label, suffix in document.group_series(facts):
         blocks += _section(label, label, _of_view(facts, tables, suffix, notes[:1], figures=len(facts.groups) <= 4))
     return Document(msg("Comparison of models for {event}", event=facts.outcome.name), tuple(blocks))
@@ -212,12 +214,10 @@ def _of_view(
         apparent: list[Text] = [msg("The curve is the apparent one, and is not corrected for optimism.")] * (
             facts.seed is not None
         )
-        yield from document.overlaid(facts, tables, series, prefix, ("roc",), apparent)
-        yield from document.overlaid(
-            facts, tables, series, prefix, ("over_time", "calibration", "decision_curve"), notes[:1]
-        )
+        yield from overlaid(facts, tables, series, prefix, ("roc",), apparent)
+        yield from overlaid(facts, tables, series, prefix, ("over_time", "calibration", "decision_curve"), notes[:1])
     if not view and f"net_benefit{series[0].suffix}" in tables:
-        yield from document.threshold_tables(tables, series, "", notes[:1])
+        yield from threshold_tables(tables, series, "", notes[:1])
 
 
 def _contrast_table(id: str, title: Text, table: Numbers, names: list[Text], notes: list[Text]) -> Table:

@@ -8,10 +8,12 @@ from pydantic import Field
 
 from prognosa_models.analyses.base import Inputs, Numbers, Result
 from prognosa_models.analyses.validation import document
-from prognosa_models.analyses.validation.common import Setting
+from prognosa_models.analyses.validation.curves import curve_blocks
 from prognosa_models.analyses.validation.facts import ValidationFacts, unusable
 from prognosa_models.analyses.validation.names import FAILURES
 from prognosa_models.analyses.validation.reading import reading, repeated
+from prognosa_models.analyses.validation.setting import Setting
+from prognosa_models.analyses.validation.subgroups import subgroup_blocks
 from prognosa_models.analyses.validation.subject import OfOwnData, Subject
 from prognosa_models.analyses.validation.tables import tables_of
 from prognosa_models.document.blocks import Block, Document, Paragraph
@@ -145,7 +147,7 @@ class CrossValidation(OfOwnData):
         blocks += document.performance_tables(
             facts, tables, msg("Cross-validated performance"), [note, *repeated(facts.recipe, bool(facts.window))]
         )
-        blocks += document.curve_blocks(facts, tables)
+        blocks += curve_blocks(facts, tables)
         blocks += document.unusable_blocks(facts, msg("Unusable folds"), msg("Folds"))
-        blocks += document.subgroup_blocks(facts, tables)
+        blocks += subgroup_blocks(facts, tables)
         return Document(msg("Cross-validation of the model for {event}", event=facts.outcome.name), tuple(blocks))

@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from prognosa_models.analyses.base import Context, Inputs, Result
 from prognosa_models.analyses.validation.applied import Applied, AppliedFacts, applied_blocks, outlook, validate
-from prognosa_models.analyses.validation.common import HORIZONS, Validation
+from prognosa_models.analyses.validation.common import TIMING, Validation
 from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.data.time_units import DAYS_IN, TIME_UNITS, TimeUnit
 from prognosa_models.document.blocks import Document
@@ -109,7 +109,7 @@ class FromOutside(OnNewData):
             msg("Where it is not that of follow-up, such as a five-year risk with follow-up in days."),
             TIME_UNITS,
             none=msg("As follow-up"),
-            stage=HORIZONS,
+            stage=TIMING,
         ),
     ] = None
 

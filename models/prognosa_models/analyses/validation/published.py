@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from prognosa_models.analyses.base import Inputs
 from prognosa_models.analyses.validation.applied import Applied, Linear, having
 from prognosa_models.analyses.validation.case_mix import Mix, Trait
-from prognosa_models.analyses.validation.common import HORIZONS, PREDICTORS
+from prognosa_models.analyses.validation.common import PREDICTORS, TIMING
 from prognosa_models.analyses.validation.new_data import FromOutside, refuse_foreign
 from prognosa_models.data.dataset import Dataset, number_text
 from prognosa_models.messages import InputError, Text, concerning, msg, within
@@ -205,7 +205,7 @@ class ExternalEquation(FromOutside):
         Shown(
             msg("Baseline survival"),
             msg("S0 from the paper: at the horizon, and then at each other horizon."),
-            stage=HORIZONS,
+            stage=TIMING,
         ),
     ] = ()
 

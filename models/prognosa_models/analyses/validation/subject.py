@@ -5,11 +5,8 @@ from dataclasses import dataclass
 
 from prognosa_models.analyses.base import Inputs
 from prognosa_models.analyses.fit.reading import size_ratio
-from prognosa_models.analyses.validation.common import (
-    Setting,
-    ValidatedModel,
-    Validation,
-)
+from prognosa_models.analyses.validation.common import ValidatedModel, Validation
+from prognosa_models.analyses.validation.setting import Setting
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.messages import Text, msg
 from prognosa_models.modelling.cohort import Cohort

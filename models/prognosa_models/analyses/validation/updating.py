@@ -9,10 +9,11 @@ import numpy as np
 from prognosa_models.analyses.base import Analysis, Context, Inputs, Numbers, Result
 from prognosa_models.analyses.validation import document
 from prognosa_models.analyses.validation.applied import Applied, Linear
-from prognosa_models.analyses.validation.common import Setting
+from prognosa_models.analyses.validation.curves import overlaid
 from prognosa_models.analyses.validation.facts import ValidationFacts
 from prognosa_models.analyses.validation.figures import Series
 from prognosa_models.analyses.validation.new_data import OnNewData
+from prognosa_models.analyses.validation.setting import Setting
 from prognosa_models.analyses.validation.tables import tables_of
 from prognosa_models.analyses.validation.updating_landmarks import landmark_updates, update_landmarks, wald
 from prognosa_models.document import formats as f
@@ -225,7 +226,7 @@ class Update(Analysis):
                 [Series(name, suffix + own) for name, own in series],
                 [msg("{text}.", text=label)] * bool(suffix),
             )
-            blocks += document.overlaid(
+            blocks += overlaid(
                 facts, tables, each, suffix and f"{suffix[1:]}:", ("calibration", "decision_curve"), notes_here
             )
         return Document(msg("Updating the model for {event}", event=facts.outcome.name), tuple(blocks))

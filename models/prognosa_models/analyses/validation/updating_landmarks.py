@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from prognosa_models.analyses.base import Numbers
-from prognosa_models.analyses.validation.common import Setting, Validation
+from prognosa_models.analyses.validation.common import Validation
+from prognosa_models.analyses.validation.setting import Setting
 from prognosa_models.analyses.validation.tables import tables_of
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Table
