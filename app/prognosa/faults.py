@@ -3,6 +3,7 @@
 import logging
 import platform
 import traceback
+from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -13,7 +14,9 @@ _log.propagate = False
 
 
 def start_log(folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
+    # The program can do without its log.
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
     handler = RotatingFileHandler(
         folder / "prognosa.log", maxBytes=500_000, backupCount=1, encoding="utf-8", delay=True
     )

@@ -1,6 +1,6 @@
 """Opening and saving, always in the background and never at the cost of unsaved work."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,13 @@ from prognosa_models.analyses.sharing.model_file import SharedModel
 from prognosa_models.data.preparing import DataSpec
 from prognosa_models.data.reading import SUFFIXES, read_pasted, read_source
 from prognosa_models.data.source import ReadOptions, Source
+from prognosa_models.files import file_name, free_path
 from prognosa_models.messages import Text, msg, tr
 from prognosa_models.modelling import model_file
 from prognosa_models.modelling.kinds import AnyRecipe
 from prognosa_models.modelling.recipe import CoxRecipe
 from prognosa_models.progress import Progress
-from prognosa_models.project.archive import SUFFIX, open_project, save_project
+from prognosa_models.project.archive import SUFFIX, ChangedOnDiskError, checksum_of, open_project, save_project
 from prognosa_models.project.examples import load_example
 from prognosa_models.project.plan import Item
 from prognosa_models.project.project import Project
@@ -38,6 +39,7 @@ class FileCommands:
     ) -> None:
         """`parent` gives the window of the moment, which a change of language replaces."""
         self._parent, self._session, self._preferences, self._autosave = parent, session, preferences, autosave
+        self._saving: tuple[Job, object, Path] | None = None
 
     def _job(self, title: Text, work: Callable[[Progress], Any], done: Callable[[Any], object]) -> None:
         self._session.jobs.add(Job("files", title, work, done, self._session.trouble.emit))
@@ -93,7 +95,14 @@ class FileCommands:
     def open(self, path: Path) -> None:
         """A project, a plan, a model file or a data file."""
         if path.suffix.lower() == SUFFIX:
-            self._load(path.name, partial(open_project, path), path, opened=partial(self._used, path))
+            checksums: list[str] = []
+
+            def work(progress: Progress) -> Project:
+                # First, so that a save by someone else meanwhile counts as a change.
+                checksums.append(checksum_of(path))
+                return open_project(path, progress)
+
+            self._load(path.name, work, path.absolute(), partial(self._used, path), checksums=checksums)
         elif path.suffix.lower() == ".toml":
             self._load(path.name, partial(load_plan, path), None, opened=partial(self._planned, path))
         elif path.suffix.lower() == model_file.SUFFIX:
@@ -110,19 +119,25 @@ class FileCommands:
         self._session.run(*self._session.due)
 
     def _load(
-        self, name: Text, work: Callable[[Progress], Project], path: Path | None, opened: Then, saved: bool = True
+        self,
+        name: Text,
+        work: Callable[[Progress], Project],
+        path: Path | None,
+        opened: Then,
+        saved: bool = True,
+        checksums: Sequence[str] = (),
     ) -> None:
         def begin() -> None:
-            history = self._session.undo_steps[-1:]
+            plan = self._session.project.plan
 
             def done(project: Project) -> None:
                 def adopt() -> None:
-                    self._session.reset(project, path, saved=saved and path is not None)
+                    self._session.reset(project, path, saved and path is not None, checksums)
                     opened()
                     self._session.changed.emit()
 
                 # The user may have gone on editing while the file was being read.
-                adopt() if self._session.undo_steps[-1:] == history else self.after_saving_changes(adopt)
+                adopt() if self._session.project.plan is plan else self.after_saving_changes(adopt)
 
             self._job(msg("Opening {name}", name=name), work, done)
 
@@ -135,7 +150,7 @@ class FileCommands:
 
         def recover() -> None:
             work, opened = partial(open_project, orphan.path), partial(self._autosave.take_over, orphan)
-            self._load(msg("the recovered project"), work, orphan.origin, opened, saved=False)
+            self._load(msg("the recovered project"), work, orphan.origin, opened, False, orphan.checksums)
 
         def give_up() -> None:
             orphan.remove()
@@ -146,7 +161,8 @@ class FileCommands:
             name=orphan.origin.stem if orphan.origin else tr("Untitled"),
             time=orphan.saved.strftime("%Y-%m-%d %H:%M"),
         )
-        tell(self._parent(), text, (tr("Recover"), recover), (tr("Discard"), give_up))
+        box = tell(self._parent(), text, (tr("Recover"), recover), (tr("Discard"), give_up))
+        box.rejected.connect(otherwise)
 
     def import_data(self, origin: Path | str, replacing: str | None = None) -> None:
         """From a file or pasted text. A data set that is replaced keeps its settings, steps and models."""
@@ -161,7 +177,13 @@ class FileCommands:
                 if isinstance(origin, Path)
                 else partial(read_pasted, origin, chosen)
             )
-            self._job(msg("Reading {name}", name=name), work, partial(self._imported, origin, chosen, replacing))
+            opening = self._session.opening
+
+            def done(source: Source) -> None:
+                if self._session.opening is opening:
+                    self._imported(origin, chosen, replacing, source)
+
+            self._job(msg("Reading {name}", name=name), work, done)
 
         show_dialog(ImportWizard(self._parent(), self._session, origin, options, read))
 
@@ -177,16 +199,29 @@ class FileCommands:
             self._used(Path(path))
         self._session.edit(project, tr("Import data"), Item("data", name))
 
+    @property
+    def _path(self) -> Path | None:
+        """A “Save as” counts from its start, or Save would meanwhile write over the file that was to be left."""
+        job, opening, path = self._saving or (None, None, None)
+        under_way = job and job in self._session.jobs.listed and opening is self._session.opening
+        return path if under_way else self._session.path
+
     def save(self, then: Then | None = None) -> None:
-        self._write(self._session.path, then) if self._session.path else self.save_as(then)
+        self._write(path, then) if (path := self._path) else self.save_as(then)
 
     def save_as(self, then: Then | None = None) -> None:
         session = self._session
-        proposal = session.path or session.folder / (next(iter(session.project.plan.data), "project") + SUFFIX)
+        proposal = self._path or session.folder / (file_name(next(iter(session.project.plan.data), "project")) + SUFFIX)
         choose_to_save(self._parent(), proposal, {SUFFIX: tr("Prognosa project")}, lambda path: self._write(path, then))
 
-    def _write(self, path: Path, then: Then | None) -> None:
+    def _write(self, path: Path, then: Then | None, replace: bool = False) -> None:
         session, project, opening = self._session, self._session.project, self._session.opening
+        # The user has already been asked about any other file.
+        checksums, guarded = session.checksums, path == self._path and not replace
+
+        def work(progress: Progress) -> None:
+            # Here, because a save that is cancelled too late has been made all the same.
+            checksums.append(save_project(project, path, progress, checksums if guarded else None))
 
         def done(_: None) -> None:
             self._used(path)
@@ -197,4 +232,20 @@ class FileCommands:
                     # Edits made during the save must not go with the project.
                     then() if session.project.plan is project.plan else self.after_saving_changes(then)
 
-        self._job(msg("Saving {name}", name=path.name), partial(save_project, project, path), done)
+        def failed(error: Exception) -> None:
+            if not isinstance(error, ChangedOnDiskError) or session.opening is not opening:
+                session.trouble.emit(error)
+                return
+            text = tr(
+                "{cause}\n\nKeep both saves your work as “{copy}”. Replacing the file loses the other changes.",
+                cause=error.message,
+                copy=(copy := free_path(path)).name,
+            )
+            answers = (
+                (tr("Keep both"), lambda: self._write(free_path(copy), then)),
+                (tr("Replace it"), partial(self._write, path, then, True)),
+            )
+            tell(self._parent(), text, *answers)
+
+        job = Job("files", msg("Saving {name}", name=path.name), work, done, failed)
+        self._saving = session.jobs.add(job), opening, path

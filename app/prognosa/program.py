@@ -1,10 +1,9 @@
 """The running program: one session, and the window of the moment."""
 
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QLibraryInfo, QObject, QTimer, QTranslator, Signal
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QApplication, QDialog, QMessageBox
 
 from prognosa.export_commands import ExportCommands
 from prognosa.faults import log_fault, start_log
@@ -13,7 +12,8 @@ from prognosa.preferences import Preferences
 from prognosa.recovery import Autosave
 from prognosa.session import Session
 from prognosa.window import MainWindow
-from prognosa_models.messages import InputError, Language, set_language, tr
+from prognosa_models.files import failure_text
+from prognosa_models.messages import Language, set_language, tr
 from prognosa_widgets.controls import tell
 from prognosa_widgets.theme import apply_theme, icon
 
@@ -33,7 +33,20 @@ class Program(QObject):
         self.files = FileCommands(lambda: self.window, self.session, self.preferences, self.autosave)
         self.exports = ExportCommands(lambda: self.window, self.session)
         self.session.trouble.connect(self.report)
+        self.session.replaced.connect(self._close_dialogs)
+        self._quitting = QTimer(self, singleShot=True, interval=0)
+        self._quitting.timeout.connect(self._quit_when_saved)
+        self._given_up = self.session.project.plan
         self.window = self._open_window()
+
+    def _close_dialogs(self) -> None:
+        """They are about the project that has gone. A plain message stays to be read."""
+        if menu := QApplication.activePopupWidget():
+            menu.close()
+        for dialog in self.window.findChildren(QDialog):
+            plain = isinstance(dialog, QMessageBox) and len(dialog.buttons()) == 1
+            if dialog.isVisible() and dialog.isModal() and not plain:
+                dialog.reject()
 
     def _open_window(self) -> MainWindow:
         language = self.preferences.language
@@ -67,11 +80,9 @@ class Program(QObject):
         self.window.deleteLater()
 
     def report(self, error: BaseException) -> None:
-        if isinstance(error, InputError):
-            text = str(error)
-        elif isinstance(error, MemoryError):
-            text = tr("There is not enough memory for this. Close other programs, or use fewer rows or predictors.")
-        else:
+        # The user must learn that a file was not written.
+        self._quitting.stop()
+        if (text := failure_text(error)) is None:
             log_fault(error)
             text = tr(
                 "Something unexpected went wrong. Your project is unharmed.\n\n"
@@ -82,13 +93,24 @@ class Program(QObject):
             tell(self.window, text)
 
     def ask_to_quit(self) -> None:
-        # Not from inside the window's own close event.
-        self.files.after_saving_changes(partial(QTimer.singleShot, 0, self, self.quit))
+        def begin() -> None:
+            self._given_up = self.session.project.plan
+            # Not from inside the window's own close event.
+            self._quitting.start(0)
+
+        self.files.after_saving_changes(begin)
+
+    def _quit_when_saved(self) -> None:
+        """Files that are being written are finished first, and the user can go on working meanwhile."""
+        if any(job.lane == "files" and not job.cancelled for job in self.session.jobs.all):
+            self._quitting.start(50)
+        elif self.session.project.plan is self._given_up:
+            self.quit()
+        else:
+            self.ask_to_quit()
 
     def quit(self) -> None:
-        if any(job.lane == "files" and not job.cancelled for job in self.session.jobs.all):
-            QTimer.singleShot(50, self, self.quit)
-            return
+        self._quitting.stop()
         self._close_window()
         self.session.jobs.stop()
         self.autosave.close()

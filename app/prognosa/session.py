@@ -1,6 +1,6 @@
 """The open project: its value, its undo history, the selection, and the jobs that compute its results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -35,6 +35,7 @@ class Session(QObject):
     """Implements `Workspace`."""
 
     changed = Signal()
+    replaced = Signal()
     trouble = Signal(Exception)
 
     def __init__(self, folder: Path) -> None:
@@ -44,10 +45,13 @@ class Session(QObject):
         self._running: dict[str, Job] = {}
         self.reset(Project(), None)
 
-    def reset(self, project: Project, path: Path | None, saved: bool = True) -> None:
+    def reset(self, project: Project, path: Path | None, saved: bool = True, checksums: Iterable[str] = ()) -> None:
         """Another project takes the place of this one."""
+        self.replaced.emit()
         self.jobs.cancel(lambda job: job.lane not in ("files", "warm-up"))
         self.project, self.path = project, path
+        self.checksums = [*checksums]
+        """Of the file as it was opened, and as it was saved each time. Any other content is someone else's work."""
         self.selection: Item | None = None
         self._last_model = ""
         self.opening = object()
@@ -85,7 +89,7 @@ class Session(QObject):
         if origin:
             step, self._typing = origin.pop(), None
             way_back.append(Step(self.project, self.selection, step.description))
-            self._adopt(step.project.knowing(self.project.splits), step.selection)
+            self._adopt(step.project.with_results_of(self.project), step.selection)
 
     def _adopt(self, project: Project, selection: Item | None) -> None:
         self._leave()
@@ -199,7 +203,7 @@ class Session(QObject):
         )
 
     def _computed(self, stored: Stored) -> None:
-        # Results are not edits: undo goes back past them.
+        # Results are not edits: undo goes back past them, and keeps those that still hold.
         self.project = self.project.with_result(stored)
 
     def _failed(self, key: str, error: Exception) -> None:

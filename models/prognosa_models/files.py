@@ -1,26 +1,33 @@
 """Write a file whole or not at all."""
 
+import errno
 import hashlib
 import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from prognosa_models.messages import InputError
+from prognosa_models.messages import InputError, tr
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete and on the disk. Until then the old one stands."""
-    path = path.resolve()
-    temporary = path.with_name(f".{secrets.token_hex(6)}.part")
+    path = Path(os.path.realpath(path))
+    stem = f".{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:8]}"
+    temporary = path.parent / f"{stem}-{secrets.token_hex(4)}.part"
     try:
+        # Renaming would ignore that the user has protected the file.
+        if path.exists() and not os.access(path, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
         with temporary.open("xb") as file:
+            # What a killed save left holds patient data. And of two saves at once, only one can now finish.
+            remove(other for other in path.parent.glob(f"{stem}-*.part") if other != temporary)
             # A file of patient data that the user has restricted stays restricted.
             if path.exists():
                 shutil.copymode(path, temporary)
@@ -36,8 +43,14 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             cause=error.strerror,
         ) from None
     finally:
+        remove([temporary])
+
+
+def remove(paths: Iterable[Path]) -> None:
+    """Those that can be removed."""
+    for path in paths:
         with suppress(OSError):
-            temporary.unlink()
+            path.unlink()
 
 
 def write_file(path: Path, content: bytes | str) -> None:
@@ -53,6 +66,8 @@ def write_together(files: Mapping[Path, bytes]) -> None:
             file = stack.enter_context(replacing(path))
             file.write(content)
             file.flush()
+            # A network drive may say only now that it is full.
+            os.fsync(file.fileno())
 
 
 def make_folder(path: Path) -> None:
@@ -62,6 +77,15 @@ def make_folder(path: Path) -> None:
         raise InputError(
             "The folder “{name}” could not be made: {cause}.", name=str(path), cause=error.strerror
         ) from None
+
+
+def failure_text(error: BaseException) -> str | None:
+    """For what the user or the machine is the cause of. None for a fault of the program."""
+    if isinstance(error, MemoryError):
+        return tr("There is not enough memory for this. Close other programs, or use fewer rows or predictors.")
+    if isinstance(error, OSError) and error.strerror:
+        return tr("{place}: {cause}", place=error.filename, cause=error.strerror) if error.filename else error.strerror
+    return str(error) if isinstance(error, InputError) else None
 
 
 def digest(path: Path) -> str | None:

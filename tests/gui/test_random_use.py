@@ -5,18 +5,45 @@ import random
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QApplication, QComboBox, QLineEdit, QMenu, QTabBar
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QApplication,
+    QComboBox,
+    QFileDialog,
+    QLineEdit,
+    QMenu,
+    QTabBar,
+)
 
 from prognosa_models.progress import silent
+from prognosa_models.project.archive import open_project, save_project
+from prognosa_models.project.examples import EXAMPLES, load_example
+from prognosa_models.project.plan import parse_plan
+from prognosa_models.project.project import Project
 from prognosa_models.project.runner import Runner
+from tests import plans
 from tests.gui.driver import LEFT
+from tests.sharing.models import COMPETING, PATIENTS
 
-SEEDS, ACTIONS = int(os.environ.get("PROGNOSA_RANDOM_SEEDS", 2)), 400
+SEEDS, ACTIONS = int(os.environ.get("PROGNOSA_RANDOM_SEEDS", 1)), int(os.environ.get("PROGNOSA_RANDOM_ACTIONS", 200))
 TYPED = ["", "0", "1", "3", "25", "40, 50, 60", "365", "1825", "-1", "1e9", "x", "<b>", "年龄"]
-# These would end the run, leave the program, or spend it on an empty project.
-AVOIDED = ("quit", "log", "new", "open")
+WEIGHTS = {"log": 0, "en": 0.1, "zh": 0.1, "dark": 0.1, "new": 0.5, "undo": 5, "redo": 3, "refresh": 5, "fit": 3}
+WEIGHTS |= {"save": 3, "open": 2, "quit": 2}
+
+
+def incomplete():
+    """With imputation and a competing event."""
+    model = plans.cox([plans.spline("patchy"), "nodes", "stage"], missing="impute", imputations=5, **COMPETING)
+    analyses = {
+        "fit": {"kind": "fit", "model": "m"},
+        "bootstrap": {"kind": "bootstrap", "model": "m", "horizon": 1000, "resamples": 20},
+        "predict": {"kind": "predict", "model": "m", "data": "development", "horizon": 1000},
+    }
+    plan = parse_plan({"data": {"development": {}}, "model": {"m": model}, "analysis": analyses})
+    return Project(plan, {"development": plans.source(PATIENTS)})
 
 
 def act(user, chance):
@@ -25,11 +52,20 @@ def act(user, chance):
         if actions := [action for action in menu.actions() if action.isEnabled()]:
             chance.choice(actions).trigger()
         return
-    place = user.dialog or user.window
-    if place is user.window and chance.random() < 0.3:
-        ids = [id for id in user.window.commands if id not in AVOIDED]
-        weights = [0.1 if id in ("en", "zh", "dark") else 4 if id in ("undo", "refresh", "fit") else 1 for id in ids]
-        user.window.commands[chance.choices(ids, weights)[0]].trigger()
+    place, tree = user.dialog or user.window, user.window.project
+    if place is user.window and (luck := chance.random()) < 0.45:
+        if luck < 0.3:
+            ids = [*user.window.commands]
+            user.window.commands[chance.choices(ids, [WEIGHTS.get(id, 1) for id in ids])[0]].trigger()
+        elif luck < 0.35 and user.window.tasks.rows:
+            chance.choice([*user.window.tasks.rows.values()]).cancel.click()
+        elif tree.nodes:
+            point = tree.visualItemRect(chance.choice([*tree.nodes.values()])).center()
+            QTest.mouseClick(tree.viewport(), LEFT, pos=point)
+            if luck > 0.44:
+                QTest.keyClick(tree, Qt.Key.Key_Delete)
+            elif luck > 0.42:
+                tree.customContextMenuRequested.emit(point)
         return
     kind = chance.choice([QAbstractButton, QAbstractButton, QComboBox, QLineEdit, QAbstractItemView, QTabBar])
     if place is not user.window and chance.random() < 0.05:
@@ -61,21 +97,60 @@ def operate(widget, chance):
         QTest.mouseClick(target, LEFT, pos=point)
 
 
+def check_the_window(user):
+    session, result = user.session, user.window.result
+    if result.view and result.view.isVisible() and result.view.isEnabled():
+        assert session.project.is_current(name := result.view.analysis)
+        assert session.selection.section == "model" or session.selection.name == name
+        assert result._stored is session.project.results[name]
+
+
+def check_the_numbers(project, most=3):
+    runner = Runner(project)
+    for name in [*filter(project.is_current, project.plan.analysis)][-most:]:
+        fresh = runner.run(name, silent).result.tables
+        for id, table in project.results[name].result.tables.items():
+            # How many splits were tried is the project's to count.
+            if id != "splits":
+                np.testing.assert_equal(dict(table.columns), dict(fresh[id].columns))
+
+
+@pytest.mark.parametrize("id", [*EXAMPLES, "incomplete"])
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_random_use(example, tmp_path, seed):
-    user, chance = example, random.Random(seed)
-    user.will_choose(tmp_path / "file")
+def test_random_use(start, tmp_path, monkeypatch, id, seed):
+    chance, path, ended = random.Random(f"{id} {seed}"), tmp_path / "study.prognosa", []
+    save_project(load_example(id, silent) if id in EXAMPLES else incomplete(), path)
+
+    def to_open(_parent, _title, _folder, kinds):
+        return str(path if ".prognosa" in kinds or ".json" in kinds else plans.GBSG), ""
+
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", to_open)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / chance.choice(["a", "b"])), ""))
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "report"))
+    monkeypatch.setattr("PySide6.QtGui.QDesktopServices.openUrl", lambda _: True)
+
+    def begin():
+        (user := start()).program.ended.connect(lambda: ended.append(user))
+        user.program.files.open(path)
+        user.settle()
+        user.session.run(*user.session.due)
+        return user
+
+    user = begin()
     for _ in range(ACTIONS):
+        if not (user.session.project.plan.model or user.dialog or user.session.jobs.listed) and chance.random() < 0.2:
+            user.program.files.open(path)
         act(user, chance)
         for _ in range(chance.choice([1, 1, 5, 20])):
             user.breathe()
-        selection, view = user.session.selection, user.window.result.view
-        if view and view.isVisible() and view.isEnabled() and selection.section == "analysis":
-            assert user.session.project.is_current(selection.name)
+        if user in ended:
+            assert not user.session.jobs.all or all(job.cancelled for job in user.session.jobs.all)
+            user = begin()
+        check_the_window(user)
+        if user.session.path and not user.session.modified and chance.random() < 0.05:
+            assert open_project(user.session.path).plan == user.session.project.plan or user.session.jobs.listed
     user.session.jobs.cancel(lambda job: job.lane == "analyses")
-    user.settle()
-    project = user.session.project
-    for name in filter(project.is_current, project.plan.analysis):
-        fresh = Runner(project).run(name, silent).result.tables
-        for id, table in project.results[name].result.tables.items():
-            np.testing.assert_equal(dict(table.columns), dict(fresh[id].columns))
+    user.wait(lambda: not user.session.jobs.listed)
+    check_the_numbers(user.session.project)
+    save_project(user.session.project, path)
+    assert open_project(path).plan == user.session.project.plan

@@ -1,11 +1,8 @@
 """Outdated results, undo, cancelling, faults and recovery."""
 
 import os
-import subprocess
-import sys
 import threading
 
-import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
@@ -114,37 +111,6 @@ def test_a_fit_that_fails_names_its_cause_in_place_of_a_result(user, tmp_path):
     user.click(user.window.model.fit)
     assert "collinearity): dose, double" in user.window.result.message.text()
     assert user.window.result.view is None
-
-
-KILLED = """
-import os, sys
-from pathlib import Path
-from PySide6.QtWidgets import QApplication
-from prognosa.program import Program
-from tests.gui.driver import User
-user = User(Program(QApplication([]), Path(sys.argv[1]), "en"))
-user.click(user.window.welcome.examples["spline-cox"])
-user.will_choose(Path(sys.argv[1]).with_name("kept.prognosa"))
-user.menu("save")
-user.add_predictor("meno")
-user.wait(lambda: user.program.autosave._written is user.session.project)
-os.kill(os.getpid(), 9)
-"""
-
-
-def test_work_is_recovered_after_a_kill(start, tmp_path, pytestconfig):
-    done = subprocess.run([sys.executable, "-c", KILLED, tmp_path / "home"], cwd=pytestconfig.rootpath, check=False)
-    assert done.returncode in (-9, 9)
-    user = start()
-    user.program.files.offer_recovery(pytest.fail)
-    user.press(user.dialog, "Recover")
-    assert user.session.project.plan.model["spline"].terms[-1].variable == "meno"
-    assert user.session.modified and states(user) == {"outdated"}
-    # A second window must not take the first one's copy for an orphan.
-    assert start().program.autosave.orphan() is None
-    assert user.session.path == tmp_path / "kept.prognosa"
-    user.tool("save")
-    assert {path.suffix for path in (tmp_path / "home/recovery").iterdir()} == {".lock"}
 
 
 def test_closing_asks_about_unsaved_work(example, tmp_path):

@@ -1,6 +1,5 @@
 import json
 import random
-import zipfile
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from prognosa_models.project.archive import open_project, save_project
 from prognosa_models.project.examples import load_example
 from prognosa_models.project.plan import Item
 from prognosa_models.project.runner import Runner
+from tests.faults.altering import members_of, pack
 
 
 @pytest.fixture(scope="module")
@@ -29,13 +29,10 @@ def saved(project, tmp_path):
 
 
 def rewrite(path, change):
-    with zipfile.ZipFile(path) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    manifest = json.loads(members["project.json"])
-    change(manifest)
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in (members | {"project.json": json.dumps(manifest)}).items():
-            archive.writestr(name, content)
+    """With a checksum that fits, so that the checks behind it are reached."""
+    members = members_of(path)
+    change(manifest := json.loads(members["project.json"]))
+    pack(path, members | {"project.json": json.dumps(manifest)}, reseal=True)
 
 
 def test_a_project_comes_back_whole(project, saved):

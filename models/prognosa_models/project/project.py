@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 from prognosa_models import __version__
@@ -83,6 +84,12 @@ class Project:
         attempt = self.plan.analysis[names[0]].attempt(stored.result)
         tried = {self._origin(names[0]): frozenset([attempt])} if attempt else {}
         return replace(self, results={**self.results, **dict.fromkeys(names, stored)}).knowing(tried)
+
+    def with_results_of(self, other: "Project") -> "Project":
+        """With whichever of the other's results answer a question that is open here, and the splits that it tried."""
+        due = {self.key(Item("analysis", name)) for name in self.plan.analysis if not self.is_current(name)}
+        found = (stored for stored in other.results.values() if stored.key in due)
+        return reduce(Project.with_result, found, self).knowing(other.splits)
 
     def _origin(self, analysis: str) -> str:
         item = Item("analysis", analysis)
