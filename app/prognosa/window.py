@@ -24,7 +24,7 @@ from prognosa_widgets.docks.model_commands import add_twin, fit_of
 from prognosa_widgets.docks.project import ProjectDock
 from prognosa_widgets.docks.sample_size import SampleSizeDock
 from prognosa_widgets.docks.tasks import TasksDock
-from prognosa_widgets.forms.checked_form import analysis_dialog
+from prognosa_widgets.forms.analysis_dialog import AnalysisDialog
 from prognosa_widgets.forms.live_panel import LivePanel
 from prognosa_widgets.forms.patient_panel import PatientPanel
 from prognosa_widgets.views.grid import DataView
@@ -176,9 +176,10 @@ class MainWindow(QMainWindow):
         self.docks["sample_size"].raise_()
 
     def compare_with_twin(self, *forms: Twin) -> None:
-        values = Compare.proposal(self.session.context())
-        first, *others = (add_twin(self.session, values["model"], form) for form in forms)
-        self._ask_options(Compare, values | {"reference": first, "others": tuple(others)}, None)
+        values, before = Compare.proposal(self.session.context()), {*self.session.project.plan.model}
+        twins = [add_twin(self.session, values["model"], form) for form in forms]
+        values |= {"reference": twins[0], "others": tuple(twins[1:])}
+        show_dialog(AnalysisDialog(self, self.session, Compare, values, None, [t for t in twins if t not in before]))
 
     def _ask_options(self, kind: type[Analysis], values: dict[str, Any], name: str | None) -> None:
         if issubclass(kind, Validation) and kind is not Compare:
@@ -191,7 +192,7 @@ class MainWindow(QMainWindow):
         elif kind is Patient:
             show_dialog(PatientPanel(self, self.session, values, name))
         else:
-            show_dialog(analysis_dialog(self, self.session, kind, values, name))
+            show_dialog(AnalysisDialog(self, self.session, kind, values, name))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

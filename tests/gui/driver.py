@@ -7,6 +7,8 @@ from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFileDialog, QMenu, QScrollArea, QToolBar
 
+from prognosa_widgets.docks.model_pages import PAGES
+
 LEFT = Qt.MouseButton.LeftButton
 
 
@@ -120,7 +122,7 @@ class User:
 
     def model_tab(self, page):
         dock = self.window.model
-        self.click(dock.tabs.tabBar(), dock.tabs.tabBar().tabRect([*dock.forms].index(page)).center())
+        self.click(dock.tabs.tabBar(), dock.tabs.tabBar().tabRect(PAGES.index(page)).center())
         return dock.forms[page]
 
     def select(self, section, name):

@@ -40,8 +40,14 @@ def outlook(model: str, inputs: Inputs, progress: Progress) -> Outlook:
         "logistic": msg("{events} and {others} without.", events=events, others=others),
         "linear": msg("{patients}.", patients=plural("{n} patient", "{n} patients", len(cohort))),
     }[recipe.kind]
-    if dropped := cohort.rows_in_data - len(cohort):
-        lost = msg("{rows} with missing values left out.", rows=plural("{n} row", "{n} rows", dropped))
+    dropped, open_choice = cohort.rows_in_data - len(cohort), False
+    if recipe.missing is None and dropped > MOST_LEFT_OUT * cohort.rows_in_data:
+        data = inputs.dataset(recipe.data, progress)
+        open_choice = any(data[term.variable].title in cohort.missing for term in recipe.terms)
+    if dropped:
+        rows = plural("{n} row", "{n} rows", dropped)
+        lost = msg("{rows} with missing values left out.", rows=rows)
+        lost = msg("{rows} with missing values would be left out.", rows=rows) if open_choice else lost
         counts = msg("{first} {second}", first=counts, second=lost)
     if cohort.gaps:
         filled = msg("{rows} will be imputed.", rows=plural("{n} row", "{n} rows", int(cohort.gaps.incomplete.sum())))
@@ -52,14 +58,12 @@ def outlook(model: str, inputs: Inputs, progress: Progress) -> Outlook:
         cohort.candidate_parameters, size_ratio(recipe.kind, cohort.effective_size, cohort.candidate_parameters)
     )
     terms = tuple(term for at, term in enumerate(cohort.terms) if at not in cohort.alternatives)
-    if recipe.missing is None and dropped > MOST_LEFT_OUT * cohort.rows_in_data:
-        data = inputs.dataset(recipe.data, progress)
-        if any(data[term.variable].title in cohort.missing for term in recipe.terms):
-            text = msg(
-                "{share} of the rows have a missing value. Choose what to do about them.",
-                share=f.percent(dropped / cohort.rows_in_data),
-            )
-            return Outlook(counts, size, terms, False, text, False)
+    if open_choice:
+        text = msg(
+            "{share} of the rows have a missing value. Choose what to do about them.",
+            share=f.percent(dropped / cohort.rows_in_data),
+        )
+        return Outlook(counts, size, terms, False, text, False)
     return Outlook(counts, size, terms, True, *size_verdict(cohort))
 
 

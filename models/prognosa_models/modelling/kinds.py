@@ -1,11 +1,12 @@
 """Every kind of model, and changing one recipe into another."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from prognosa_models.messages import Message, msg
 from prognosa_models.modelling.dynamic.recipe import DynamicRecipe, LandmarkRecipe, TimeDependentRecipe
 from prognosa_models.modelling.forms import Term
-from prognosa_models.modelling.recipe import KINDS, RECIPES, Recipe
+from prognosa_models.modelling.recipe import KINDS, MARKS, RECIPES, Recipe
 from prognosa_models.options import Options, shown_fields
 
 AnyRecipe = Recipe | LandmarkRecipe | TimeDependentRecipe
@@ -62,3 +63,17 @@ def revised(recipe: AnyRecipe, **changes: object) -> AnyRecipe:
     )
     shown = shown_fields(kind)
     return kind.model_validate({name: value for name, value in draft if name not in shown or draft.applies(name)})
+
+
+def switched(recipe: AnyRecipe, kind: str, earlier: Sequence[AnyRecipe]) -> AnyRecipe:
+    """As another kind, with what an `earlier` state of it had to give up and has not been changed since."""
+    fields = _CLASSES[kind].model_fields.keys()
+    before = max([recipe, *reversed(earlier)], key=lambda each: len(fields & type(each).model_fields.keys()))
+    unchanged = dict(revised(before, kind=recipe.kind))
+    changes = {name: value for name, value in recipe if value != unchanged[name]}
+    if changes.keys() & {"event", "event_value"}:
+        changes = dict.fromkeys(MARKS, ()) | {name: value for name, value in recipe if name in MARKS} | changes
+    elif getattr(before, "competing_values", ()) and "competing_values" not in type(recipe).model_fields:
+        # A kind without competing events had to call them censored.
+        changes.pop("censored_values", None)
+    return revised(before, **changes | {"kind": kind})

@@ -106,13 +106,16 @@ class DataDock(QStackedWidget):
 
     def _decide(self) -> None:
         if self._dataset:
-            self.edit_variable(next(found.name for found in self._dataset.columns.values() if found.undecided))
+            self.edit_variable(*(found.name for found in self._dataset.columns.values() if found.undecided))
 
-    def edit_variable(self, name: str) -> None:
+    def edit_variable(self, name: str, *following: str) -> None:
         workspace, data = self._workspace, self._name
 
         def commit(variable: Variable) -> None:
             if variable != workspace.project.plan.data[data].variables.get(name, Variable()):
                 workspace.edit(with_variable(workspace.project, data, name, variable), tr("Edit a variable"))
+            if following:
+                self.edit_variable(*following)
 
-        show_dialog(VariableEditor(self, workspace, data, name, commit))
+        editor = show_dialog(VariableEditor(self, workspace, data, name, commit))
+        editor.ok.setText(tr("Next variable") if following else tr("OK"))

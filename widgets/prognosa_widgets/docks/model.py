@@ -12,18 +12,17 @@ from prognosa_models.analyses.outlook import Outlook, catalogue, outlook
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.data.steps.duration import Duration
 from prognosa_models.document.plots import shortened
-from prognosa_models.messages import InputError, msg, tr
+from prognosa_models.messages import InputError, tr
 from prognosa_models.modelling.dynamic.recipe import DynamicRecipe
 from prognosa_models.modelling.forms import Term
-from prognosa_models.modelling.kinds import KIND_NAMES, AnyRecipe, revised
-from prognosa_models.options import refusal_of, shown_fields
+from prognosa_models.modelling.kinds import KIND_NAMES, AnyRecipe, revised, switched
+from prognosa_models.options import refusal_of
 from prognosa_models.project.plan import Item
 from prognosa_models.project.project import Project
 from prognosa_widgets.controls import (
     STRETCH,
     button,
     column,
-    discard,
     framed,
     label,
     row,
@@ -34,6 +33,7 @@ from prognosa_widgets.controls import (
     tip,
 )
 from prognosa_widgets.docks.model_commands import add_model, fit_of
+from prognosa_widgets.docks.model_pages import OUTCOME, PAGES, ModelPages, tab_titles
 from prognosa_widgets.docks.steps import ask_for_step
 from prognosa_widgets.forms.editors import ChoiceEditor
 from prognosa_widgets.forms.form import OptionsForm
@@ -43,32 +43,6 @@ from prognosa_widgets.forms.term_table import TermTable
 from prognosa_widgets.theme import GAP, TIGHT
 from prognosa_widgets.workspace import Workspace
 
-_OUTCOME = (
-    "time",
-    "time_unit",
-    "event",
-    "event_value",
-    "censored_values",
-    "competing_values",
-    "hazard",
-    "outcome",
-    "missing",
-)
-_IMPUTING = ("imputations", "iterations", "auxiliary")
-_TABS = {
-    "effects": (msg("Interactions"), ("interactions", "time_varying", "time_knots")),
-    "method": (
-        msg("Method"),
-        ("method", "penalty_rule", "penalty", "folds", "forced", "shrinkage", "resamples", *_IMPUTING, "seed"),
-    ),
-    "advanced": (msg("Advanced"), ("event_label", "strata", "ties", "entry", "cluster", "weights", "offset")),
-}
-_DYNAMIC_TABS = {
-    "effects": (msg("Measurements"), ("id", "index_date", "measurements", "summaries")),
-    "method": (msg("Landmarks"), ("landmarks", "window", "baseline", "baseline_degree", "baseline_only", "bandwidth")),
-    "advanced": (msg("Effects"), ("interactions", "event_label", "ties")),
-}
-
 
 class ModelDock(QStackedWidget):
     def __init__(self, workspace: Workspace) -> None:
@@ -76,7 +50,8 @@ class ModelDock(QStackedWidget):
         self._workspace = workspace
         self._name, self._checked = "", ""
         self._loaded: tuple[str, AnyRecipe] | None = None
-        self.forms: dict[str, OptionsForm] = {}
+        self._earlier: tuple[str, object, list[AnyRecipe]] = ("", None, [])
+        """A model, the source of its data, and its recipes before each change of kind."""
 
         self._empty = label(role="muted")
         self.new = button(tr("New model"), lambda: add_model(workspace), "primary", "add")
@@ -100,23 +75,24 @@ class ModelDock(QStackedWidget):
         self.from_dates = button(tr("Work out follow-up from two dates…"), self._follow_up_from_dates, "link", "add")
         self.all = button(tr("All"), self.terms.tick_all, "link")
         self.all.setToolTip(tip(tr("Tick every predictor that is listed, or untick them if all are ticked.")))
-        self._places = {page: column(spacing=0) for page in ("outcome", *_TABS)}
         self.shapes, self._scope = ShapeEditor(), Scope(workspace)
+        self._pages = ModelPages(self, self._scope)
+        self.forms, places = self._pages.forms, self._pages.places
         self.propose = button(tr("Propose them from the visits"), self._propose, "link", "examine")
-        self._places["method"].addLayout(row(self.propose, STRETCH))
-        self._places["advanced"].addWidget(self.shapes)
+        places["method"].addLayout(row(self.propose, STRETCH))
+        places["advanced"].addWidget(self.shapes)
         self.tabs = QTabWidget()
         self.tabs.tabBar().setProperty("role", "tight")
         self.tabs.addTab(framed(column(row(self.search, self.all), self.terms, spacing=2)), tr("Predictors"))
-        for page, (title, _) in _TABS.items():
-            content = framed(column(self._places[page], STRETCH))
+        for page in PAGES[1:]:
+            content = framed(column(places[page], STRETCH))
             content.setContentsMargins(0, GAP, TIGHT, 0)
-            self.tabs.addTab(scrolling(content), str(title))
+            self.tabs.addTab(scrolling(content), "")
         footer = row(self.size_line, self.fit)
         footer.setStretch(0, 1)
         body = column(
             row(self._title, self.kind),
-            self._places["outcome"],
+            places["outcome"],
             self.from_dates,
             self.counts,
             self.tabs,
@@ -130,6 +106,8 @@ class ModelDock(QStackedWidget):
         self.addWidget(framed(body))
 
         self.kind.edited.connect(self._kind_chosen)
+        self.tabs.currentChanged.connect(lambda: self.refresh())
+        self._pages.edited.connect(self._form_edited)
         self.shapes.edited.connect(lambda term: self._commit(self.recipe.with_term(term)))
         self.search.textChanged.connect(self.terms.filter)
         self.terms.terms_edited.connect(lambda terms: self._commit(revised(self.recipe, terms=tuple(terms))))
@@ -163,7 +141,11 @@ class ModelDock(QStackedWidget):
         self._title.setText(shortened(name, 18))
         if (name, recipe) != self._loaded:
             self._load(recipe)
-        self._show_what_applies(recipe, dataset)
+        if self._pages.build(recipe, PAGES[self.tabs.currentIndex()]):
+            self._checked = ""
+        self._pages.show_what_applies(recipe, dataset)
+        for tab, title in enumerate(tab_titles(recipe), 1):
+            self.tabs.setTabText(tab, title)
         self._show_terms(recipe, dataset)
         dates = sum(found.kind == "date" for found in dataset.columns.values()) if dataset else 0
         self.from_dates.setVisible("time" in type(recipe).model_fields and "time" not in recipe.roles and dates > 1)
@@ -190,7 +172,11 @@ class ModelDock(QStackedWidget):
                 form.refresh()
 
     def _kind_chosen(self) -> None:
-        self._commit(revised(self.recipe, kind=self.kind.get()))
+        recipe, source = self.recipe, self._workspace.project.sources[self.recipe.data]
+        name, known, earlier = self._earlier
+        earlier = earlier if name == self._name and known is source else []
+        self._earlier = (self._name, source, [*(each for each in earlier if each.kind != recipe.kind), recipe])
+        self._commit(switched(recipe, self.kind.get(), earlier))
         if isinstance(self.recipe, DynamicRecipe) and self.recipe.id is None:
             self.tabs.setCurrentIndex(1)
 
@@ -199,56 +185,20 @@ class ModelDock(QStackedWidget):
         self._workspace.analyse(own, next((name for name, other in analyses.items() if other == own), None))
 
     def _load(self, recipe: AnyRecipe) -> None:
-        if not self.forms or self.outcome.options is not type(recipe):
-            dynamic = isinstance(recipe, DynamicRecipe)
-            tabs = _DYNAMIC_TABS if dynamic else _TABS
-            for page, fields in {"outcome": _OUTCOME, **{page: fields for page, (_, fields) in tabs.items()}}.items():
-                if page in self.forms:
-                    discard(self.forms[page])
-                explained, above = page != "outcome" and not dynamic, page == "effects" and not dynamic
-                form = OptionsForm(
-                    type(recipe), self._scope, explained, fields, captions="above" if above else "beside"
-                )
-                self.forms[page] = form
-                form.edited.connect(partial(self._form_edited, form))
-                self._places[page].addWidget(form)
+        if self._pages.build(recipe, "outcome"):
             order = [self.kind, *(field.editor for field in self.outcome.fields.values()), self.from_dates, self.tabs]
             for first, second in pairwise([*order, self.search, self.all, self.terms]):
                 self.setTabOrder(first, second)
         self._loaded, self._checked = (self._name, recipe), ""
         self.kind.put(recipe.kind)
-        for form in self.forms.values():
-            form.load(dict(recipe))
-
-    def _show_what_applies(self, recipe: AnyRecipe, dataset: Dataset | None) -> None:
-        hidden, fields = (
-            [name for name in shown_fields(type(recipe)) if not recipe.applies(name)],
-            type(recipe).model_fields,
-        )
-        predictors = (dataset.find(term.variable) for term in recipe.terms if dataset)
-        if not (dict(recipe).get("missing") or any(each and each.missing.any() for each in predictors)):
-            hidden.append("missing")
-        for form in self.forms.values():
-            form.hide_fields(hidden)
-        # A setting that changes the numbers is never out of sight.
-        dynamic = isinstance(recipe, DynamicRecipe)
-        for tab, (title, names) in enumerate((_DYNAMIC_TABS if dynamic else _TABS).values(), 1):
-            used = not dynamic and any(
-                getattr(recipe, name) != fields[name].default
-                for name in names
-                if name in fields and name != "event_label"
-            )
-            self.tabs.setTabText(tab, f"{title} *" if used else str(title))
+        self._pages.load(recipe)
 
     def fit_model(self) -> None:
         self._workspace.analyse(Fit(model=self._name), fit_of(self._workspace, self._name))
 
-    def _form_edited(self, form: OptionsForm, field: str) -> None:
-        values, fields = form.values(), form.options.model_fields
-        changes = {name: values.get(name, fields[name].default) for name in form.fields}
-        for rows, needed in (("interactions", ("first", "second")), ("summaries", ("variable", "statistic"))):
-            if rows in changes:
-                changes[rows] = tuple(each for each in changes[rows] if all(each.get(name) for name in needed))
+    def _form_edited(self, page: str, field: str) -> None:
+        prepared = self._workspace.prepared(self.recipe.data)
+        changes = self._pages.changes(page, field, self.recipe, prepared.dataset if prepared else None)
         self._checked = ""
         try:
             recipe = revised(self.recipe, **changes)
@@ -256,13 +206,8 @@ class ModelDock(QStackedWidget):
             # In place of any check of the recipe, which no longer is what the form shows.
             self._workspace.ask(self, partial(lambda refusal, *_: refusal, refusal_of(error)), self._show_problem)
             return
-        # Loading the fields that are in use again would move the text cursor.
         self._loaded = (self._name, recipe)
-        for other in self.forms.values():
-            if other is not form:
-                other.load(dict(recipe))
-        for name in (name for name in form.fields if not recipe.applies(name)):
-            form.fields[name].editor.put(getattr(recipe, name))
+        self._pages.load(recipe, page)
         self._commit(recipe, (self._name, field) if isinstance(QApplication.focusWidget(), QLineEdit) else None)
         self.refresh()
 
@@ -305,7 +250,7 @@ class ModelDock(QStackedWidget):
     def _show_problem(self, error: InputError | None) -> None:
         # A choice that the user has yet to make is a prompt and not a mistake.
         field = error.field if error else None
-        prompt = field in _OUTCOME and self._loaded is not None and getattr(self._loaded[1], field or "", ()) is None
+        prompt = field in OUTCOME and self._loaded is not None and getattr(self._loaded[1], field or "", ()) is None
         placed = [form.show_problem(None if prompt else error) and form.isVisible() for form in self.forms.values()]
         say(self.problem, error.message if error and not prompt and not any(placed) else None)
         self.counts.setText(" ")

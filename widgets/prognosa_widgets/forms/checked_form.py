@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
 from prognosa_models.analyses.base import Analysis
@@ -17,6 +17,7 @@ from prognosa_widgets.forms.offers import Scope
 from prognosa_widgets.theme import GAP, WIDE
 from prognosa_widgets.workspace import Workspace
 
+_TALLEST = 690
 Trial = Callable[[Any, Runner, Progress], Sequence[Text]]
 """Raises `InputError`, or says what the options would do."""
 
@@ -32,12 +33,17 @@ class CheckedForm(QWidget):
         self.error: InputError | None = None
         self._lines: Sequence[Text] = ()
         self._prompt = False
+        self._beside: InputError | None = None
         self.form = OptionsForm(options, scope)
         self.problem, self.outlook = label(role="error"), label()
         self._outlook_frame = framed(column(self.outlook, margin=GAP), "notice")
         content = framed(column(self.form, STRETCH))
         content.setContentsMargins(0, 0, GAP, 0)
-        self.setLayout(column(scrolling(content), self.problem, self._outlook_frame))
+        self.area = scrolling(content)
+        self.setLayout(column(self.area, self.problem, self._outlook_frame))
+        self.area.verticalScrollBar().valueChanged.connect(self._repeat_problem)
+        self.area.verticalScrollBar().rangeChanged.connect(self._repeat_problem)
+        self.form.unfolded.connect(lambda: QTimer.singleShot(30, self, self._show_unfolded))
         self.form.load(values)
         self.form.edited.connect(self._try)
         self._try()
@@ -66,9 +72,21 @@ class CheckedForm(QWidget):
             error, lines = None, [tr("Still to fill in: {name}", name=field.shown.label)]
         beside_field = self.form.show_problem(error)
         say(self.problem, error.message if error and not beside_field else None)
+        self._beside = error if beside_field else None
+        QTimer.singleShot(0, self, self._repeat_problem)
         self.outlook.setText("\n".join(map(str, lines)))
         self._outlook_frame.setVisible(bool(lines))
         self.judged.emit()
+
+    def _repeat_problem(self) -> None:
+        """Where its field has scrolled out of sight, a button that cannot be pressed would have no reason."""
+        if self._beside and self.isVisible():
+            field = self.form.fields[self._beside.field or ""]
+            seen = not (field.problem if field.problem.isVisible() else field.cell).visibleRegion().isEmpty()
+            say(self.problem, None if seen else self._beside.message)
+
+    def _show_unfolded(self) -> None:
+        self.area.verticalScrollBar().setValue(self.form.more.y())
 
     def show_stage(self, stage: range | None) -> None:
         self.form.show_stage(stage)
@@ -89,12 +107,20 @@ class OptionsDialog(QDialog):
         self.checked = form
         self.go = button(verb, self.accept, "primary")
         self.go.setDefault(True)
-        buttons = row(STRETCH, button(tr("Cancel"), self.reject), self.go)
-        self.setLayout(column(label(title, "heading"), label(help), form, buttons, margin=WIDE))
+        self.buttons = row(STRETCH, button(tr("Cancel"), self.reject), self.go)
+        self.setLayout(column(label(title, "heading"), label(help), form, self.buttons, margin=WIDE))
+        form.area.verticalScrollBar().rangeChanged.connect(self._grow)
         form.judged.connect(self._update)
         self.accepted.connect(lambda: then(form.options))
         self._update()
-        self.resize(620, min(form.form.heightForWidth(570) + 230, 660))
+        self.resize(620, min(form.form.heightForWidth(570) + 230, _TALLEST))
+
+    def _grow(self, _least: int, hidden: int) -> None:
+        """For fields that have appeared since it opened."""
+        room = self.screen().availableGeometry()
+        if (height := min(self.height() + hidden, _TALLEST, room.height() - 40)) > self.height():
+            self.resize(self.width(), height)
+            self.move(self.x(), max(room.top(), min(self.y(), room.bottom() - self.frameGeometry().height())))
 
     def _update(self) -> None:
         self.go.setEnabled(self.checked.options is not None)
@@ -103,13 +129,4 @@ class OptionsDialog(QDialog):
 def analysis_form(workspace: Workspace, kind: type[Analysis], values: Mapping[str, Any]) -> CheckedForm:
     return CheckedForm(
         kind, values, Scope(workspace), lambda options, runner, progress: options.check(runner, progress)
-    )
-
-
-def analysis_dialog(
-    parent: QWidget, workspace: Workspace, kind: type[Analysis], values: Mapping[str, Any], name: str | None
-) -> QDialog:
-    form = analysis_form(workspace, kind, values)
-    return OptionsDialog(
-        parent, kind.title, kind.help, form, tr("Run"), lambda options: workspace.analyse(options, name)
     )

@@ -7,24 +7,16 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
 from prognosa_models.analyses.base import HORIZONS, Analysis
-from prognosa_models.data.time_units import TIME_UNITS
-from prognosa_models.document.plots import with_unit
 from prognosa_models.messages import InputError, Text, tr
-from prognosa_models.modelling.outcome import own_time_unit
-from prognosa_models.modelling.recipe import MARKS, CoxRecipe
 from prognosa_models.options import Options, Shown, shown_fields
 from prognosa_widgets.controls import (
-    STRETCH,
     button,
     column,
-    discard,
     framed,
-    icon_button,
     label,
-    row,
     say,
     set_role,
     tip,
@@ -32,6 +24,8 @@ from prognosa_widgets.controls import (
 from prognosa_widgets.forms.editors import ChoiceEditor, SearchEditor, SwitchEditor, TextEditor, TicksEditor
 from prognosa_widgets.forms.match_editor import MatchEditor
 from prognosa_widgets.forms.offers import Offers, Scope
+from prognosa_widgets.forms.relevance import caption_of, settled_by_data, taken
+from prognosa_widgets.forms.rows_editor import RowsEditor
 from prognosa_widgets.theme import GAP, TIGHT, colours, icon
 
 
@@ -55,6 +49,7 @@ def _plain_type(annotation: Any) -> tuple[Any, bool, bool]:
 
 class OptionsForm(QWidget):
     edited = Signal(str)
+    unfolded = Signal()
 
     def __init__(
         self,
@@ -119,7 +114,9 @@ class OptionsForm(QWidget):
         elif shown.layout == "own":
             editor = MatchEditor(self._offers)
         elif isinstance(kind, type) and issubclass(kind, Options):
-            editor = RowsEditor(kind, self._offers, shown.layout == "lines")
+            lines, outer = shown.layout == "lines", self._offers
+            make = partial(OptionsForm, kind, outer.scope, False, None, outer, "across" if lines else "beside")
+            editor = RowsEditor(make, lines)
         elif shown.picks == "patient":
             editor = SearchEditor(str(shown.none))
         elif shown.picks or shown.choices:
@@ -201,15 +198,19 @@ class OptionsForm(QWidget):
         self.refresh()
 
     def show_advanced(self, shown: bool) -> None:
-        self._advanced = shown
+        opened, self._advanced = shown and not self._advanced, shown
         self.refresh()
+        if opened:
+            self.unfolded.emit()
 
     def refresh(self) -> None:
         """Bring what is offered, and what is visible, into line with the values."""
         for name, field in self.fields.items():
             if isinstance(field.editor, ChoiceEditor | TicksEditor):
-                event = self._value("event_value") if name in MARKS else None
-                field.editor.offer([each for each in self._offers.of(field.shown) if each[0] != event])
+                # Thousands of columns take long to list, so a field that is out of use lists none.
+                unused = field.shown.picks == "column" and not self._relevant(name)
+                offered, used = () if unused else self._offers.of(field.shown), taken(self._offers, name)
+                field.editor.offer([each for each in offered if each[0] not in used] if used else offered)
             elif isinstance(field.editor, RowsEditor | MatchEditor | GroupEditor):
                 field.editor.refresh()
             field.caption.setText(str(self._caption(name)))
@@ -232,12 +233,16 @@ class OptionsForm(QWidget):
             # Five years are not five months.
             if self.fields[horizon].caption.text() != str(self._caption(horizon)):
                 self.fields[horizon].editor.put(None)
+        other_event = name in ("event", "event_value") and self._values.get(name) not in (None, self._value(name))
+        if other_event and "event_label" in self.fields:
+            # The name of the last event would head the results of this one.
+            self.fields["event_label"].editor.put("")
         self._values[name] = self._value(name)
         self.refresh()
         self.edited.emit(name)
 
     def _applies(self, name: str) -> bool:
-        return self._relevant(name) and bool(self._value(name) or not self._settled_by_data(name))
+        return self._relevant(name) and bool(self._value(name) or not settled_by_data(self._offers, name))
 
     def _relevant(self, name: str) -> bool:
         when = self.fields[name].shown.when
@@ -248,27 +253,8 @@ class OptionsForm(QWidget):
             recipe and issubclass(options, Analysis) and name in options.inapplicable(recipe)
         )
 
-    def _settled_by_data(self, name: str) -> bool:
-        """A question about the outcome that the chosen column already answers."""
-        if name in MARKS:
-            marked = {self._value("event_value"), *(level for other in MARKS for level in self._value(other) or ())}
-            levels = event.levels if (event := self._offers.column("event")) else ()
-            # One value that is left over is censoring.
-            return len(levels) <= 2 or len({*levels} - marked) <= (name == "censored_values")
-        return (
-            name == "time_unit"
-            and (time := self._offers.column("time")) is not None
-            and own_time_unit(time) is not None
-        )
-
     def _caption(self, name: str) -> Text:
-        """A horizon says in which unit it is to be typed."""
-        recipe, caption = self._offers.recipe, self.fields[name].shown.label
-        if name not in HORIZONS or not isinstance(recipe, CoxRecipe):
-            return caption
-        prepared = self._offers.scope.workspace.prepared(recipe.data)
-        time = prepared.dataset.columns.get(recipe.time or "") if prepared and prepared.dataset else None
-        return with_unit(str(caption), TIME_UNITS.get(recipe.time_unit or (time and own_time_unit(time)) or "", ""))
+        return caption_of(self._offers, name, self.fields[name].shown.label)
 
     def _value(self, name: str) -> Any:
         if (outer := self._offers.outer) and name not in self.options.model_fields:
@@ -290,54 +276,6 @@ class GroupEditor(OptionsForm):
 
     def show_problem(self, error: InputError | None) -> bool:
         return super().show_problem(error and InputError("{cause}", cause=error.message).about(error.inner or ""))
-
-
-class RowsEditor(QWidget):
-    """A tuple of options, each with a small form of its own."""
-
-    edited = Signal()
-
-    def __init__(self, options: type[Options], outer: Offers, lines: bool) -> None:
-        super().__init__()
-        self._make = partial(OptionsForm, options, outer.scope, False, None, outer, "across" if lines else "beside")
-        self._lines = lines
-        self._cards: dict[OptionsForm, QFrame] = {}
-        self._list = column(spacing=TIGHT)
-        self.add = button(tr("Add another"), self._add_empty, "link", "add")
-        self.setLayout(column(self._list, row(self.add, STRETCH), spacing=2))
-
-    @property
-    def forms(self) -> list[OptionsForm]:
-        return [*self._cards]
-
-    def get(self) -> Any:
-        return tuple(form.values() for form in self._cards if form.touched)
-
-    def put(self, value: Any) -> None:
-        for form in self.forms:
-            discard(self._cards.pop(form))
-        for item in value or [{}]:
-            self._add(dict(item))
-
-    def refresh(self) -> None:
-        for form in self._cards:
-            form.refresh()
-
-    def _add(self, values: Mapping[str, Any]) -> None:
-        form = self._make()
-        form.load(values)
-        form.edited.connect(lambda: self.edited.emit())
-        remove = icon_button("close", tr("Remove"), lambda: self._remove(form))
-        self._cards[form] = framed(row(form, column(remove, STRETCH), margin=TIGHT if self._lines else GAP), "card")
-        self._list.addWidget(self._cards[form])
-
-    def _add_empty(self) -> None:
-        self._add({})
-        self.edited.emit()
-
-    def _remove(self, form: OptionsForm) -> None:
-        discard(self._cards.pop(form))
-        self.edited.emit()
 
 
 Editor = TextEditor | SwitchEditor | ChoiceEditor | TicksEditor | RowsEditor | MatchEditor | GroupEditor

@@ -6,13 +6,15 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QHeaderView, QListWidget, QTableWidget, QTableWidgetItem
 
+from prognosa_models.analyses.cohort.odd_cells import is_limit
 from prognosa_models.data.dataset import Column, OddCell
 from prognosa_models.data.variables import choices
 from prognosa_models.messages import tr
-from prognosa_widgets.controls import STRETCH, Combo, button, column, icon_button, label, row, say
+from prognosa_widgets.controls import STRETCH, Combo, button, column, icon_button, label, row, say, tip
 from prognosa_widgets.theme import ROW, TIGHT
 
 _MOST_LEVELS, _MOST_CELLS = 200, 40
+_VALUED = ("continuous", "categorical")
 
 
 class LevelOrder(QFrame):
@@ -51,10 +53,12 @@ class LevelOrder(QFrame):
 class OddCells(QFrame):
     decided = Signal(tuple)
     """Pairs of a cell's text and its meaning."""
+    measure_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
-        self._cells: Sequence[OddCell] = ()
+        self._limits: dict[str, str] = {}
+        self._rest: list[str] = []
         self._listed: object = None
         self.table = QTableWidget(0, 3)
         self.table.setHorizontalHeaderLabels([tr("Cell"), tr("Rows"), tr("Means")])
@@ -69,11 +73,29 @@ class OddCells(QFrame):
         self._more = label(role="muted")
         self.rest = button(tr("Make all undecided cells missing"), self._rest_missing, "link")
         about = label(tr("These cells do not fit the column. Choose what each means, or type a value."), "warning")
-        self.setLayout(column(about, self.table, self._more, row(self.rest, STRETCH), spacing=TIGHT))
+        self.at_limits = button(tr("Take each limit as the value"), self._at_limits, "link")
+        self.at_limits.setToolTip(tip(tr("A cell such as <0.01 is a low value, not an unknown one.")))
+        self._hint = label(tr("Cells such as <0.5 suggest a measurement, but this column is read as categories."))
+        self.measured = button(tr("Make it continuous"), self.measure_wanted.emit, "link")
+        links = (row(each, STRETCH) for each in (self.at_limits, self.rest))
+        self.setLayout(
+            column(about, self._hint, row(self.measured, STRETCH), self.table, self._more, *links, spacing=TIGHT)
+        )
 
     def show_cells(self, found: Column, cells: Sequence[OddCell]) -> None:
-        self._cells = cells
-        self.rest.setEnabled(any(cell.meaning is None for cell in cells))
+        undecided = [cell.text for cell in cells if cell.meaning is None]
+        # Blanking the lowest or highest values would bias a model, so it takes a choice of its own.
+        self._limits = {
+            text: choices(found, text)[1].meaning for text in undecided if found.kind in _VALUED and is_limit(text)
+        }
+        self._rest = [text for text in undecided if text not in self._limits]
+        self.rest.setEnabled(bool(self._rest))
+        self.rest.setText(
+            tr("Make the other undecided cells missing") if self._limits else tr("Make all undecided cells missing")
+        )
+        self.at_limits.setVisible(bool(self._limits))
+        for widget in (self._hint, self.measured):
+            widget.setVisible(found.kind == "categorical" and any(is_limit(cell.text) for cell in cells))
         # Past the limit the undecided come first, so that all can be reached in turn.
         shown = (
             cells
@@ -114,4 +136,7 @@ class OddCells(QFrame):
         return chooser
 
     def _rest_missing(self) -> None:
-        self.decided.emit(tuple((cell.text, "") for cell in self._cells if cell.meaning is None))
+        self.decided.emit(tuple((text, "") for text in self._rest))
+
+    def _at_limits(self) -> None:
+        self.decided.emit(tuple(self._limits.items()))

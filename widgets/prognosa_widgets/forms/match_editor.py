@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
+from prognosa_models.analyses.validation.common import Validation
 from prognosa_models.analyses.validation.external import External
 from prognosa_models.analyses.validation.new_data import OUTCOME
 from prognosa_models.analyses.validation.pairing import Pairing, pairings
@@ -104,7 +105,7 @@ class MatchEditor(QWidget):
             tr("In the new data"),
             tr("Multiply by"),
             tr("Development"),
-            tr("Validation"),
+            tr("Validation") if issubclass(self._offers.options, Validation) else tr("New data"),
         )
         add(*(label(text, "caption", wrap=False) for text in headings))
         offered = [(name, column_text(each)) for name, each in dataset.columns.items()]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from prognosa_widgets.forms.editors import Offer
 from prognosa_widgets.workspace import Workspace
 
 _MOST_LEVELS, _MOST_PATIENTS = 500, 2000
+# Every edit asks for each list again, and a data set never changes.
+_LISTED: WeakKeyDictionary[Dataset, dict[tuple[str, ...], Offer]] = WeakKeyDictionary()
 
 
 @dataclass
@@ -34,6 +37,16 @@ class Scope:
 
 def column_text(found: Column) -> str:
     return f"{found.name} · {found.label}" if found.label and found.label != found.name else found.name
+
+
+def _columns(dataset: Dataset, kinds: tuple[str, ...]) -> Offer:
+    if kinds not in (known := _LISTED.setdefault(dataset, {})):
+        known[kinds] = [
+            (name, column_text(found))
+            for name, found in dataset.columns.items()
+            if not kinds or found.kind in kinds or ("number" in kinds and found.numeric)
+        ]
+    return known[kinds]
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,12 +128,8 @@ class Offers:
         if shown.picks in ("column", "term"):
             dataset = self.dataset(shown.of)
             terms = {term.variable for term in self._terms(shown)} if shown.picks == "term" else None
-            return [
-                (name, column_text(found))
-                for name, found in (dataset.columns.items() if dataset else ())
-                if not shown.kinds or found.kind in shown.kinds or ("number" in shown.kinds and found.numeric)
-                if terms is None or name in terms
-            ]
+            columns = _columns(dataset, shown.kinds) if dataset else []
+            return columns if terms is None else [each for each in columns if each[0] in terms]
         found = self.column(shown.of or "")
         if found is None or not found.coded:
             return []

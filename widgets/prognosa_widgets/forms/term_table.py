@@ -102,6 +102,9 @@ class TermTable(QTreeWidget):
                 self._unfilled.remove(name)
                 self._fill(item, self._terms.get(name), self._columns.get(name))
                 self._describe(name)
+            # A name has the whole line until it is ticked.
+            if item.isFirstColumnSpanned() == (name in self._terms):
+                item.setFirstColumnSpanned(name not in self._terms)
             item = self.itemBelow(item)
 
     def filter(self, text: str) -> None:
@@ -123,15 +126,26 @@ class TermTable(QTreeWidget):
         return widget if isinstance(widget, QPushButton) else None
 
     def _list(self, listed: list[tuple[str, str]]) -> None:
-        self._listed, self._terms, self.rows, self._unfilled = listed, {}, {}, set()
-        self.clear()
-        for name, text in listed:
-            item = self.rows[name] = QTreeWidgetItem(self, [text])
-            item.setData(0, Qt.ItemDataRole.UserRole, name)
-            item.setToolTip(0, tip(text))
-            item.setSizeHint(0, QSize(0, ROW + 1))
-            item.setCheckState(0, Qt.CheckState.Unchecked)
-        self.filter(self._filter)
+        """Rows that stay are kept, since making thousands anew would hold up the window."""
+        before, after = {*self._listed}, {*listed}
+        staying = [each for each in listed if each in before]
+        if staying != [each for each in self._listed if each in after] or len(before) > 2 * len(staying):
+            self.clear()
+            self._terms, self.rows, before = {}, {}, set()
+        for name, _ in before - after:
+            self.takeTopLevelItem(self.indexOfTopLevelItem(self.rows.pop(name)))
+            self._terms.pop(name, None)
+        for at, (name, text) in enumerate(listed):
+            if (name, text) not in before:
+                item = self.rows[name] = QTreeWidgetItem([text])
+                item.setData(0, Qt.ItemDataRole.UserRole, name)
+                item.setToolTip(0, tip(text))
+                item.setSizeHint(0, QSize(0, ROW + 1))
+                item.setCheckState(0, Qt.CheckState.Unchecked)
+                self.insertTopLevelItem(at, item)
+                if self._filter not in text.casefold():
+                    item.setHidden(True)
+        self._listed, self.rows = listed, {name: self.rows[name] for name, _ in listed}
 
     def _fill(self, item: QTreeWidgetItem, term: Term | None, found: Column | None) -> None:
         if term is None or found is None:

@@ -118,6 +118,7 @@ class VariableEditor(QDialog):
             self._form.addRow(label(caption, wrap=False), editor)
         self.levels.edited.connect(lambda levels: self._change(levels=tuple(levels)))
         self.odd.decided.connect(self._decided)
+        self.odd.measure_wanted.connect(lambda: self._change(kind="continuous"))
 
         self.ok = button(tr("OK"), self.accept, "primary")
         self.ok.setDefault(True)

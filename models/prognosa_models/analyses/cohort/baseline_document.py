@@ -18,8 +18,9 @@ from prognosa_models.stats.contingency import SIMULATED_TABLES
 from prognosa_models.stats.group_tests import Method
 
 Quartiles = Literal["r", "spss"]
-Layout = Literal["one_line", "stacked", "narrow"]
-"""How many lines a summary takes. The first that fits the page is used."""
+Layout = Literal["one_line", "bare", "stacked", "narrow"]
+"""How many lines a summary takes. The first that fits the page is used. A bare line leaves it to the
+notes to say what its numbers are."""
 UNGROUPED = "group_missing"
 # In multiples of the size of the font: 700 pixels, and 16.
 _PAGE, _CELL_PADDING = 54, 1.2
@@ -56,13 +57,17 @@ class BaselineFacts(Options):
 
 def baseline_document(result: Result[BaselineFacts]) -> Document:
     facts = result.facts
-    layouts = [_cells(result, layout) for layout in get_args(Layout)]
-    widths = [_width(cells) for cells in layouts]
-    headings, *rows = next(c for c, width in zip(layouts, widths, strict=True) if width <= max(_PAGE, min(widths)))
+    medians = all(item.summary != "mean" for item in facts.characteristics)
+    layouts = {layout: _cells(result, layout) for layout in get_args(Layout) if layout != "bare" or medians}
+    widths = {layout: _width(cells) for layout, cells in layouts.items()}
+    layout = next(layout for layout, width in widths.items() if width <= max(_PAGE, min(widths.values())))
+    headings, *rows = layouts[layout]
+    bare = layout == "bare" and any(item.summary == "median" for item in facts.characteristics)
+    notes = [*[msg("Measurements are median (quartiles).")] * bare, *_notes(result)]
     title = msg("Baseline characteristics")
     if facts.group:
         title = msg("Baseline characteristics by {group}", group=facts.group)
-    return Document(title, (*_reading(result), Table.of("baseline", title, headings, rows, notes=_notes(result))))
+    return Document(title, (*_reading(result), Table.of("baseline", title, headings, rows, notes=notes)))
 
 
 def _width(cells: list[list[Text]]) -> float:
@@ -111,12 +116,13 @@ def _rows(
             texts = (
                 template.format_map(cell) if cell["median"] != f.NOT_AVAILABLE else cell["median"] for cell in numbers
             )
-            return [label if layout == "one_line" else indented(label), *texts]
+            return [label if layout in ("one_line", "bare") else indented(label), *texts]
 
         if layout == "one_line" and item.summary == "mean":
             rows = [row(msg("{name}, mean (SD)", name=name), "{mean} ({sd})")]
-        elif layout == "one_line":
-            rows = [row(msg("{name}, median (quartiles)", name=name), "{median} ({lower_quartile}, {upper_quartile})")]
+        elif layout in ("one_line", "bare"):
+            label = name if layout == "bare" else msg("{name}, median (quartiles)", name=name)
+            rows = [row(label, "{median} ({lower_quartile}, {upper_quartile})")]
         elif item.summary == "mean":
             rows.append(row(msg("Mean (SD)"), "{mean} ({sd})"))
         elif layout == "stacked":

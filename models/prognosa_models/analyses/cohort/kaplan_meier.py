@@ -7,7 +7,8 @@ from pydantic import Field
 
 from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
 from prognosa_models.analyses.cohort.selection import DATA, OVERALL, group_id, grouping
-from prognosa_models.analyses.cohort.survival_document import SurvivalFacts, survival_document
+from prognosa_models.analyses.cohort.survival_document import survival_document
+from prognosa_models.analyses.cohort.survival_facts import SurvivalFacts
 from prognosa_models.analyses.cohort.survival_tables import (
     censoring_marks,
     drawn_steps,

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from prognosa_models.analyses.base import Analysis, Inputs
+from prognosa_models.analyses.diagnostics.complete import require_complete
 from prognosa_models.data.dataset import Column
 from prognosa_models.document.blocks import Paragraph
 from prognosa_models.messages import InputError, Text, msg
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.development import Development
-from prognosa_models.modelling.fitting import fit_cohort, require_unimputed
+from prognosa_models.modelling.fitting import fit_cohort
 from prognosa_models.modelling.recipe import Recipe
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.options import Shown
@@ -45,7 +46,7 @@ class OfContinuous(Analysis):
         """The model, and the columns to examine by their position in its recipe."""
         development = inputs.development(self.model, part(progress, 0, 0.8))
         recipe = development.recipe
-        require_unimputed(development.candidates)
+        require_complete(development.candidates)
         data = inputs.dataset(recipe.data, part(progress, 0.8, 0.8))
         columns = {at: data[t.variable] for at, t in enumerate(recipe.terms) if data[t.variable].kind == "continuous"}
         if not columns:

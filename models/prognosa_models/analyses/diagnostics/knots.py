@@ -79,7 +79,10 @@ class Knots(OfContinuous):
     @staticmethod
     def present(result: Result[KnotsFacts]) -> Document:
         facts = result.facts
-        best = [with_unit(choice.title, _form_name(choice.knots)) for choice in facts.choices]
+        best = [
+            with_unit(choice.title, _form_name(choice.knots) if choice.knots else msg("linear"))
+            for choice in facts.choices
+        ]
         text = msg("The best forms by AIC, which weighs fit against complexity: {forms}.", forms=best)
         return Document(
             Knots.title, (Paragraph(text), *method_caveat(facts.recipe, False), *_remedy(facts), _table(result))

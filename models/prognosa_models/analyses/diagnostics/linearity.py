@@ -7,7 +7,7 @@ import numpy as np
 
 from prognosa_models.analyses.base import Inputs, Numbers, Result
 from prognosa_models.analyses.diagnostics.continuous import OfContinuous, in_form, method_caveat
-from prognosa_models.analyses.diagnostics.scatter import scatter_figure, scatter_panel, scatter_tables
+from prognosa_models.analyses.diagnostics.scatter import scatter_figures, scatter_panel, scatter_tables
 from prognosa_models.analyses.effect_views import value_axis
 from prognosa_models.analyses.fit.analysis import test_row
 from prognosa_models.data.dataset import Column
@@ -74,7 +74,7 @@ class Linearity(OfContinuous):
 
     @staticmethod
     def present(result: Result[LinearityFacts]) -> Document:
-        return Document(Linearity.title, (*_reading(result), _figure(result), _table(result)))
+        return Document(Linearity.title, (*_reading(result), *_figures(result), _table(result)))
 
 
 def _test(cohort: Cohort, at: int, column: Column, firth: bool, progress: Progress) -> dict[str, float]:
@@ -122,11 +122,11 @@ def _interacting(facts: LinearityFacts) -> bool:
     return any(term.variable in pair for term in facts.terms for pair in facts.recipe.pairs)
 
 
-def _figure(result: Result[LinearityFacts]) -> Figure:
+def _figures(result: Result[LinearityFacts]) -> list[Figure]:
     facts, outcome = result.facts, result.facts.outcome
     label: Text
     if outcome.kind == "cox":
-        title, label = msg("Martingale residuals"), msg("Martingale residual (events)")
+        title, label = msg("Martingale residuals"), msg("Martingale residual")
         about = msg("Each panel shows observed less expected events, in the model without that predictor.")
     else:
         title = msg("Partial residuals")
@@ -141,7 +141,7 @@ def _figure(result: Result[LinearityFacts]) -> Figure:
         panels.append(scatter_panel(result.tables, term.variable, x, label, heading, msg("Straight line")))
     notes = [about, msg("If the effect is linear, the smoother stays near the dashed line.")]
     notes += [msg("A predictor's own interactions are left out of its panel.")] * _interacting(facts)
-    return scatter_figure("residuals", title, panels, notes)
+    return scatter_figures("residuals", title, panels, notes)
 
 
 def _table(result: Result[LinearityFacts]) -> Table:

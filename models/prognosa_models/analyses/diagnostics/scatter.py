@@ -1,6 +1,7 @@
 """Residuals with a smoother and a straight line: the numbers to keep, and their panel."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from prognosa_models.stats.smoothing import SPAN, local_linear
 MOST_POINTS = 1500
 _PLACES = 41
 # The axis follows the points for at most this many times the height of the curves, above and below them.
+_PER_PAGE = 8
 _REACH = 1.5
 
 
@@ -74,13 +76,28 @@ def scatter_panel(
         Line(curve["value"], line, 1, dashed=True, label=line_name),
         Line(curve["value"], estimate, label=msg("Smoother (95% CI)")),
     )
-    return Panel(x, y, marks, 64, title)
+    panel = Panel(x, y, marks, 64, title)
+    # With half the ticks, two stand side by side in one column of a journal.
+    return replace(panel, compact=replace(panel, x=replace(x, ticks=x.ticks[:: 1 + (len(x.ticks) > 3)])))
 
 
-def scatter_figure(id: str, title: Text, panels: Sequence[Panel], notes: Sequence[Text]) -> Figure:
+def scatter_figures(id: str, title: Text, panels: Sequence[Panel], notes: Sequence[Text]) -> list[Figure]:
+    """As many as it takes for each to fit a page."""
     about = msg(
         "The smoother is local-linear and uses every residual; its band is approximate. At most {count} points are "
         "drawn, and none beyond the axes.",
         count=MOST_POINTS,
     )
-    return Figure(id, title, tuple(panels), min(len(panels), 2), (*notes, about), len(panels) == 1)
+    panels = [replace(panel, height=54) if len(panels) > 4 else panel for panel in panels]
+    pages = [tuple(panels[at : at + _PER_PAGE]) for at in range(0, len(panels), _PER_PAGE)]
+    return [
+        Figure(
+            f"{id}:{number}" if number > 1 else id,
+            msg("{title}, part {number}", title=title, number=number) if len(pages) > 1 else title,
+            own,
+            min(len(panels), 2),
+            (*notes, about),
+            len(panels) == 1,
+        )
+        for number, own in enumerate(pages, 1)
+    ]

@@ -5,8 +5,9 @@ from typing import Literal
 import numpy as np
 
 from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
+from prognosa_models.analyses.diagnostics.complete import require_complete
 from prognosa_models.analyses.diagnostics.continuous import ExaminedModel
-from prognosa_models.analyses.diagnostics.scatter import scatter_figure, scatter_panel, scatter_tables
+from prognosa_models.analyses.diagnostics.scatter import scatter_figures, scatter_panel, scatter_tables
 from prognosa_models.analyses.effect_views import comparison
 from prognosa_models.analyses.fit.analysis import proportional_hazards
 from prognosa_models.analyses.fit.document import proportional_hazards_table
@@ -18,7 +19,7 @@ from prognosa_models.document.blocks import Block, Document, Paragraph
 from prognosa_models.document.figures import Axis, Figure
 from prognosa_models.document.plots import shortened, with_unit
 from prognosa_models.messages import InputError, Remedy, Text, msg
-from prognosa_models.modelling.fitting import Fitting, require_unimputed
+from prognosa_models.modelling.fitting import Fitting
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.cox import CoxLikelihood
@@ -52,19 +53,20 @@ class Schoenfeld(Analysis):
     def _fitting(self, inputs: Inputs, progress: Progress) -> Fitting:
         fitting = inputs.development(self.model, progress).fitting
         follow_up = fitting.cohort.follow_up
-        require_unimputed(fitting.cohort)
         if fitting.varying:
             raise InputError(
                 "This model already lets effects change over time. Its fit shows their curves and tests."
             ).about("model")
         if fitting.cohort.outcome.subdistribution:
-            raise InputError("These tests do not hold for a Fine-Gray model. Examine the cause-specific one.").about(
-                "model"
-            )
+            error = InputError("These tests do not hold for a Fine-Gray model. Examine the cause-specific one.")
+            changes = {"hazard": "cause_specific"} | ({"missing": "complete"} if fitting.cohort.gaps else {})
+            error.remedy = Remedy(msg("Use cause-specific Cox"), changes)
+            raise error.about("model")
         if fitting.penalised or fitting.firth:
             raise InputError(
                 "These tests do not hold after ridge, LASSO or Firth's correction. Use the standard method."
             ).about("model")
+        require_complete(fitting.cohort)
         if len(np.unique(follow_up.time[follow_up.event])) < 3:
             raise InputError("There are too few distinct event times for an effect that changes over time.").about(
                 "model"
@@ -108,7 +110,7 @@ class Schoenfeld(Analysis):
     @staticmethod
     def present(result: Result[SchoenfeldFacts]) -> Document:
         tests = proportional_hazards_table(Result[FitFacts](result.facts, result.tables))
-        return Document(Schoenfeld.title, (*_reading(result), _figure(result), *tests))
+        return Document(Schoenfeld.title, (*_reading(result), *_figures(result), *tests))
 
 
 def _time_scale(times: Floats, g: Floats) -> Numbers:
@@ -145,7 +147,7 @@ def _reading(result: Result[SchoenfeldFacts]) -> list[Block]:
     return blocks
 
 
-def _figure(result: Result[SchoenfeldFacts]) -> Figure:
+def _figures(result: Result[SchoenfeldFacts]) -> list[Figure]:
     design, tables, panels = result.facts.design, result.tables, []
     scale, end = tables["time_scale"].columns, tables[f"smoother:{design.blocks[0].id}"].columns["value"][-1]
     ticks = tuple(zip(scale["value"], map(f.plain, scale["time"]), strict=True))
@@ -164,4 +166,4 @@ def _figure(result: Result[SchoenfeldFacts]) -> Figure:
     ]
     if any(len(block.names) > 1 for block in design.blocks):
         notes.append(msg("A spline, or a predictor with several levels, is shown as a multiple of its fitted effect."))
-    return scatter_figure("residuals", msg("Scaled Schoenfeld residuals"), panels, notes)
+    return scatter_figures("residuals", msg("Scaled Schoenfeld residuals"), panels, notes)

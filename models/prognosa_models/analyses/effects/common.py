@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from prognosa_models.analyses.base import Analysis, Context
+from prognosa_models.analyses.diagnostics.complete import require_complete
 from prognosa_models.analyses.fit.facts import FitFacts
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.document import formats
 from prognosa_models.document.blocks import Paragraph
 from prognosa_models.messages import InputError, Text, concerning, msg, plural
 from prognosa_models.modelling.development import Development
-from prognosa_models.modelling.fitting import require_unimputed
 from prognosa_models.options import Shown
 
 NOT_ESTIMABLE = msg("Not estimable")
@@ -51,7 +51,7 @@ def position(development: Development, data: Dataset, name: str, continuous: boo
 
 
 def require_refittable(development: Development, field: str = "model") -> None:
-    require_unimputed(development.cohort)
+    require_complete(development.cohort)
     if development.fitting.penalised or development.model.design.varying:
         raise InputError("This needs a model without ridge, LASSO or effects that change over time.").about(field)
 

@@ -42,7 +42,8 @@ def spline_document(result: Result[SplineFacts]) -> Document:
         if facts.absolute
         else views.effect_heading(facts.outcome, errors)
     )
-    title, conditions = msg("{event} by {name}", event=facts.outcome.name, name=term.title), [*_conditions(facts)]
+    title = msg("Association of {name} with {event}", event=facts.outcome.name, name=term.title)
+    conditions = [*_conditions(facts)]
     notes: list[Text] = [msg("The band is the 95% confidence interval.")] * errors
     notes += [msg("Bars show where the patients are. The extreme 1% at each end is not drawn.")]
     notes += [msg("Knots: {values}.", values=term.knots)] * bool(term.knots)

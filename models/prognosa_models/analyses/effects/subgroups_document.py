@@ -97,14 +97,15 @@ def subgroups_document(result: Result[SubgroupFacts]) -> Document:
         if len(counts) == 1
         else msg("Numbers in brackets are events/patients.")
     )
+    title = msg("Effect by subgroup ({name})", name=facts.compared)
     return Document(
         msg("Subgroups for {event}", event=outcome.name),
         (
             *blocks,
-            Figure("forest", facts.compared, (_forest(outcome, lines),), notes=(key, notes[0])),
+            Figure("forest", title, (_forest(outcome, lines),), notes=(key, notes[0])),
             Table.of(
                 "effects",
-                facts.compared,
+                title,
                 [*headings, msg("P value"), msg("P for\ninteraction")],
                 cells,
                 notes=[*notes, *methods(facts)],

@@ -7,7 +7,7 @@ import numpy as np
 
 from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
 from prognosa_models.analyses.using.common import PredictingModel
-from prognosa_models.analyses.using.horizons import Horizons, settled_horizons
+from prognosa_models.analyses.using.horizons import Horizons, settled_horizons, well_followed
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
 from prognosa_models.messages import Text, msg
@@ -53,8 +53,8 @@ class Equation(Analysis):
         return []
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[EquationFacts]:
-        model = inputs.portable(self.model, progress).fixed[1]
-        horizons, baseline = settled_horizons(model, self.horizons), model.baseline
+        model = (portable := inputs.portable(self.model, progress)).fixed[1]
+        horizons, baseline = settled_horizons(model, self.horizons, well_followed(portable)), model.baseline
         constant = -(model.centre @ model.coefficients[: len(model.centre)]) - model.offset_centre
         constant += baseline.value if isinstance(baseline, Intercept) else 0
         tables = {

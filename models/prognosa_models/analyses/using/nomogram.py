@@ -8,10 +8,10 @@ import numpy as np
 
 from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
 from prognosa_models.analyses.using.common import PredictingModel
-from prognosa_models.analyses.using.horizons import Horizons, settled_horizons
+from prognosa_models.analyses.using.horizons import Horizons, settled_horizons, well_followed
 from prognosa_models.analyses.using.nomogram_document import NomogramFacts, Scale, nomogram_document
 from prognosa_models.document.axes import round_values
-from prognosa_models.messages import InputError, Text, msg
+from prognosa_models.messages import InputError, Remedy, Text, msg
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.design import Design
 from prognosa_models.modelling.effects import curve_values, plotted_range, telling_values
@@ -36,19 +36,25 @@ class Nomogram(Analysis):
     model: PredictingModel
     horizons: Horizons = ()
 
+    def _horizons(self, inputs: Inputs, progress: Progress) -> tuple[float, ...]:
+        portable = inputs.portable(self.model, progress)
+        return settled_horizons(portable.fixed[1], self.horizons, well_followed(portable))
+
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
         fitting = inputs.development(self.model, progress).fitting
         model = fitting.model
         if model.outcome.cause_specific:
-            raise InputError(
+            error = InputError(
                 "A cause-specific risk rests on two equations, which one nomogram cannot show. Use Fine-Gray."
-            ).about("model")
+            )
+            error.remedy = Remedy(msg("Use Fine-Gray"), {"hazard": "subdistribution"})
+            raise error.about("model")
         if model.design.varying or model.offset:
             raise InputError(
                 "A nomogram cannot show an offset, or effects that change over time. Use the equation, or predict for "
                 "one patient."
             ).about("model")
-        outputs = len(settled_horizons(model, self.horizons)) * (len(model.strata.levels) if model.strata else 1)
+        outputs = len(self._horizons(inputs, part(progress, 1, 1))) * (len(model.strata.levels) if model.strata else 1)
         if (count := sum(1 for _ in _scales(fitting.cohort)) + outputs) > _MOST_SCALES:
             raise InputError(
                 "This nomogram would need {count} scales, and {limit} at most can be read.",
@@ -82,7 +88,7 @@ class Nomogram(Analysis):
         step = float(np.diff(round_values(low, max(high, low + 1), 10))[0])
         low, high = max(np.floor(low / step) * step, 0), np.ceil(high / step) * step
         tables["total"] = Numbers.of(points=[low, high])
-        horizons = settled_horizons(model, self.horizons)
+        horizons = self._horizons(inputs, part(progress, 1, 1))
         for id, value, rank, linear in _outputs(model, horizons, at_zero + np.array([low, high]) / per_unit):
             total = (linear - at_zero) * per_unit
             within = (total >= low) & (total <= high)

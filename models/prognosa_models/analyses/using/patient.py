@@ -1,14 +1,15 @@
 """One patient's prediction."""
 
 from collections.abc import Collection
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from prognosa_models.analyses.base import Analysis, Inputs, Numbers, Result
+from prognosa_models.analyses.base import Analysis, Context, Inputs, Numbers, Result
 from prognosa_models.analyses.effect_views import prediction_name
 from prognosa_models.analyses.using.common import IfMissing, PredictingModel
+from prognosa_models.analyses.using.horizons import proposed_horizon
 from prognosa_models.analyses.using.predict import Horizon
 from prognosa_models.data.dataset import Column, Dataset, number_text
 from prognosa_models.data.spelling import parse_number
@@ -71,6 +72,10 @@ class Patient(Analysis):
     horizon: Horizon = None
     if_missing: IfMissing = "complete"
     values: dict[str, str] = Field(default_factory=dict)
+
+    @classmethod
+    def proposal(cls, context: Context) -> dict[str, Any]:
+        return super().proposal(context) | {"horizon": proposed_horizon(context)}
 
     def _row(self, asked: list[FixedTerm]) -> Dataset:
         lacking = [term.title for term in asked if not self.values.get(term.variable, "").strip()]

@@ -8,6 +8,7 @@ from pydantic import Field
 from prognosa_models.analyses.base import Analysis, Context, Inputs, Numbers, Result
 from prognosa_models.analyses.effect_views import prediction_name
 from prognosa_models.analyses.using.common import IfMissing, PredictingModel, filled_note
+from prognosa_models.analyses.using.horizons import proposed_horizon
 from prognosa_models.data.matching import Match
 from prognosa_models.document import formats as f
 from prognosa_models.document.axes import linear_axis, share_axis
@@ -62,7 +63,8 @@ class Predict(Analysis):
     def proposal(cls, context: Context) -> dict[str, Any]:
         columns = context.dataset.columns.values() if context.dataset else ()
         return super().proposal(context) | {
-            "identifier": next((c.name for c in columns if c.kind == "identifier"), None)
+            "identifier": next((c.name for c in columns if c.kind == "identifier"), None),
+            "horizon": proposed_horizon(context),
         }
 
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
@@ -74,10 +76,16 @@ class Predict(Analysis):
         _, model = inputs.portable(self.model, part(progress, 0, 0.7)).fixed
         check_model_horizon(model, self.horizon)
         with concerning("data"):
+            given = inputs.dataset(self.data, part(progress, 0.7, 0.7))
+        # Another name, unit or level is put right where the predictors are matched.
+        with concerning("predictors"):
+            for match in self.predictors:
+                # Under the name by which the user will find it.
+                given[match.column or match.variable].require_decided()
             data = inputs.dataset_for(self.model, self.data, part(progress, 0.7, 0.8), self.predictors)
             scored = read_patients(model, data, part(progress, 0.8, 1), self.if_missing)
-            if not scored.complete.any():
-                raise InputError("No row of these data has all the model's predictors.")
+        if not scored.complete.any():
+            raise InputError("No row of these data has all the model's predictors.").about("data")
         return scored
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[PredictFacts]:

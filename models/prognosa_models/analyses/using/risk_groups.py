@@ -10,9 +10,11 @@ from pydantic import Field
 from prognosa_models.analyses.base import Analysis, Context, Inputs, Numbers, Result
 from prognosa_models.analyses.cohort.kaplan_meier import KaplanMeier
 from prognosa_models.analyses.cohort.selection import group_id
-from prognosa_models.analyses.cohort.survival_document import SurvivalFacts, survival_document
+from prognosa_models.analyses.cohort.survival_document import survival_document
+from prognosa_models.analyses.cohort.survival_facts import SurvivalFacts
 from prognosa_models.analyses.effect_views import prediction_name
 from prognosa_models.analyses.using.common import PredictingModel
+from prognosa_models.analyses.using.horizons import proposed_horizon
 from prognosa_models.analyses.using.predict import Horizon
 from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.data.groups import group_codes, group_labels
@@ -70,7 +72,8 @@ class RiskGroups(Analysis):
 
     @classmethod
     def proposal(cls, context: Context) -> dict[str, Any]:
-        return super().proposal(context) | ({"by": "risks"} if context.recipe and context.recipe.file else {})
+        values = super().proposal(context) | {"horizon": proposed_horizon(context)}
+        return values | ({"by": "risks"} if context.recipe and context.recipe.file else {})
 
     def _grouped(self, inputs: Inputs, progress: Progress) -> tuple[KaplanMeier, Dataset, Floats]:
         """The curves to draw, the data with each patient's group, and each patient's risk."""
@@ -179,6 +182,6 @@ class RiskGroups(Analysis):
         )
         blocks.append(Table.of("risk_groups", risk, headings, rows, notes=[note]))
         return Document(
-            RiskGroups.title,
+            msg("Cumulative incidence by risk group") if facts.curves.outcome.competing else RiskGroups.title,
             (*blocks, *(block for block in curves if isinstance(block, Table) and block.id in ("medians", "endings"))),
         )

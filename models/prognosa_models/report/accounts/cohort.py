@@ -11,6 +11,7 @@ from prognosa_models.analyses.cohort.baseline_table import BaselineTable
 from prognosa_models.analyses.cohort.flow_chart import FlowChart
 from prognosa_models.analyses.cohort.kaplan_meier import KaplanMeier
 from prognosa_models.analyses.cohort.missing_data import MissingData
+from prognosa_models.analyses.cohort.odd_cells import decisions
 from prognosa_models.analyses.planning.development import DevelopmentSize
 from prognosa_models.analyses.planning.validation import ValidationSize
 from prognosa_models.data.dataset import Dataset
@@ -32,6 +33,7 @@ def derivation(step: Message) -> Message:
 def preparation(name: str, data: Dataset) -> Iterator[Sentence]:
     first = data.history[0].rows_before if data.history else data.rows
     yield method("data", msg("The data set “{name}” had {rows}.", name=name, rows=rows(first)), items="5a")
+    yield from (method("data", text, items="7") for column in data.columns.values() for text in decisions(column))
     for step in data.history:
         change = step.rows_before - step.rows_after
         if step.excludes:

@@ -99,6 +99,8 @@ def _imputation(result: Result[FitFacts]) -> Iterator[Sentence]:
             "kind of event."
         )
         yield of_model(text, "white_royston", items="11")
+        text = msg("Products of the predictors and the hazard were added if there were at least 30 rows for each.")
+        yield of_model(text, items="11")
     else:
         yield of_model(msg("The imputation model held the candidate predictors and the outcome."), items="11")
     if recipe.auxiliary:
@@ -108,11 +110,10 @@ def _imputation(result: Result[FitFacts]) -> Iterator[Sentence]:
     if "forms" in result.tables:
         yield of_model(msg("The AIC of each form was averaged over the imputations."))
     if "tests" in result.tables:
-        yield of_model(
-            msg("Estimates and tests were pooled by Rubin's rules, with the same knots in every imputation."),
-            "rubin",
-            items="11",
-        )
+        text = msg("Estimates were pooled by Rubin's rules, and Wald tests by the D1 statistic.")
+        yield of_model(text, "rubin", items="11")
+    if any(term.knots for term in facts.design.terms):
+        yield of_model(msg("The knots were the same in every imputation."), items="11")
 
 
 def _chosen_forms(result: Result[FitFacts]) -> Iterator[Sentence]:

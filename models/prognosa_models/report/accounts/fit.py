@@ -9,7 +9,8 @@ from prognosa_models.analyses.fit.analysis import Fit
 from prognosa_models.analyses.fit.choices import removed
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Document
-from prognosa_models.messages import Every, msg, plural
+from prognosa_models.messages import Every, Text, msg, plural
+from prognosa_models.modelling.outcome import Outcome
 from prognosa_models.report.accounts.phrases import events, patients, with_ci, with_p
 from prognosa_models.report.sentences import Sentence, account_of, finding, method
 from prognosa_models.stats.inference import LEVEL
@@ -92,19 +93,41 @@ def _fit(_options: Fit, result: Result[Any], _document: Document) -> Iterator[Se
             yield finding(msg("These P values and intervals do not allow for the choices made from the same data."))
     if "c" in summary:
         c = tables["summary"]["c"]
-        yield finding(
-            msg("The apparent C statistic was {value}.", value=with_ci(c["value"], c["lower"], c["upper"])), "summary"
-        )
+        value = with_ci(c["value"], c["lower"], c["upper"])
+        yield finding(_apparent(facts.outcome, value, bool(facts.dynamic)), "summary")
+        if "imputed" in tables:
+            yield finding(msg("That is the mean over the imputed data sets."))
     elif "r2" in summary:
         yield finding(msg("The apparent R² was {value}.", value=f.three(summary["r2"])), "summary")
     if "proportional_hazards" in tables:
         yield from proportional_hazards(result)
+    elif facts.outcome.subdistribution:
+        yield method("checks", msg("Proportionality was not tested for the Fine-Gray model."))
+
+
+def _apparent(outcome: Outcome, value: Text, dynamic: bool) -> Text:
+    """Validation has another: that of the absolute risk, up to its horizon."""
+    if outcome.kind != "cox" or dynamic:
+        return msg("The apparent C statistic was {value}.", value=value)
+    if outcome.cause_specific:
+        return msg(
+            "With the competing event taken as censoring, the apparent C statistic of the event's own hazard was "
+            "{value} over all follow-up.",
+            value=value,
+        )
+    return msg("The apparent C statistic was {value} over all follow-up.", value=value)
 
 
 def proportional_hazards(result: Result[Any], *shows: str) -> Iterator[Sentence]:
-    yield method(
-        "checks", msg("Proportional hazards were checked by score tests on the Kaplan-Meier time scale."), "grambsch"
-    )
+    text = msg("Proportional hazards were checked by score tests on the Kaplan-Meier time scale.")
+    if result.facts.outcome.cause_specific:
+        text = msg(
+            "Proportionality of the event's cause-specific hazard, but not of the competing event's, was checked by "
+            "score tests on the Kaplan-Meier time scale."
+        )
+    yield method("checks", text, "grambsch")
+    if "imputed" in result.tables:
+        yield method("checks", msg("Score tests were pooled over the imputations by the D2 statistic."))
     *tests, whole = result.tables["proportional_hazards"].rows()
     failing = Every(
         with_p(b.title, t["p"]) for b, t in zip(result.facts.design.blocks, tests, strict=True) if t["p"] < LEVEL

@@ -60,6 +60,7 @@ def _predict(options: Predict, result: Result[Any], _document: Document) -> Iter
     )
     yield finding(text, "risks", items="15")
     if summary.get("estimated"):
+        yield method("use", msg("The model was applied to the patients of “{data}”.", data=options.data))
         yield method("use", filled_note("expected", int(summary["estimated"])), items="27a")
     if lacking := summary["incomplete"] + summary["past_follow_up"]:
         yield finding(msg("No prediction could be made for {patients}.", patients=patients(lacking)))
@@ -87,6 +88,11 @@ def _groups(options: RiskGroups, result: Result[Any], _document: Document) -> It
         "kaplan_meier",
         "risk_groups",
     )
+    if left_out := result.tables["summary"].values().get("left_out"):
+        text = msg(
+            "The groups leave out {patients} who lacked a predictor or the outcome.", patients=patients(left_out)
+        )
+        yield finding(text)
     if facts.apparent:
         yield finding(
             msg("These are the patients that the model was fitted to, so this is a description and not a validation.")
