@@ -1,8 +1,9 @@
 """The command line. `prognosa run` never loads Qt."""
 
 import argparse
+import io
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,17 +11,24 @@ from prognosa_models import __version__
 from prognosa_models.messages import LANGUAGES, InputError, Language, set_language, tr
 from prognosa_models.progress import Progress
 
-BAD_INPUT = 2
+FAILED, BAD_INPUT = 1, 2
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        # Windows would write to a file or a pipe in its own code page, which may have no Chinese.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     if arguments[:1] == ["run"]:
         return _run(arguments[1:])
+    if arguments[:1] == ["self-test"]:
+        return _self_test(arguments[1:])
     parser = argparse.ArgumentParser(
         prog="prognosa",
         description="Build and validate clinical prediction models. Opens the window.",
-        epilog="Without the window: prognosa run PLAN_OR_PROJECT --out DIR [--report]",
+        epilog="Without the window: prognosa run PLAN_OR_PROJECT --out DIR [--report]. "
+        "To check this installation: prognosa self-test",
     )
     parser.add_argument("file", nargs="?", type=Path, help="a project, plan, model file or data file to open")
     parser.add_argument("--language", choices=LANGUAGES, help="the default is the one last used")
@@ -45,14 +53,33 @@ def _run(arguments: Sequence[str]) -> int:
     )
     options = parser.parse_args(arguments)
     set_language(options.language or "en")
+    return _exit_status(lambda: _run_all(options.file, options.out, options.report, options.language))
+
+
+def _self_test(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="prognosa self-test", description="Check that this installation works, and gives the numbers that R gives."
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="for the report; the default is self-test.txt in the log folder"
+    )
+    parser.add_argument("--language", choices=LANGUAGES, default="en", help="of the report")
+    options = parser.parse_args(arguments)
+    from prognosa.home import home
+    from prognosa.self_test.running import self_test
+
+    set_language(options.language)
+    return _exit_status(lambda: 0 if self_test(options.out or home() / "log" / "self-test.txt") else FAILED)
+
+
+def _exit_status(work: Callable[[], int | None]) -> int:
     try:
-        _run_all(options.file, options.out, options.report, options.language)
+        return work() or 0
     except InputError as error:
         print(f"prognosa: {error}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         return 130
-    return 0
 
 
 def _run_all(file: Path, out: Path, report: bool, language: Language | None) -> None:

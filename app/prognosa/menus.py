@@ -9,12 +9,14 @@ from PySide6.QtGui import QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolBar, QToolButton
 
 from prognosa.actions import Actions, Command
+from prognosa.self_test.dialog import SelfTestDialog
 from prognosa_models import __version__
 from prognosa_models.analyses.base import Analysis
 from prognosa_models.analyses.registry import ANALYSES
 from prognosa_models.messages import LANGUAGES, current_language, tr
 from prognosa_models.modelling.nesting import CURVED
-from prognosa_widgets.controls import literal, tell
+from prognosa_resources import ROOT
+from prognosa_widgets.controls import literal, show_dialog, tell
 from prognosa_widgets.docks.model_commands import add_model
 from prognosa_widgets.theme import icon
 from prognosa_widgets.views.help import show_help
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 Key = QKeySequence.StandardKey
 LINE = None
+# Only an installer brings the work of others, and so this file.
+NOTICES = ROOT.parent / "THIRD-PARTY-NOTICES.txt"
 
 
 def make_actions(window: "MainWindow") -> Actions:
@@ -117,6 +121,12 @@ def make_actions(window: "MainWindow") -> Actions:
         "reset": Command(tr("Reset layout"), window.reset_layout),
         "dark": Command(tr("Dark theme"), program.toggle_theme, checked=lambda: program.preferences.dark),
         "help": Command(tr("Guide"), partial(show_help, window), "help", "F1"),
+        "self_test": Command(
+            tr("Self-test…"),
+            lambda: show_dialog(SelfTestDialog(window, session.folder)),
+            help=tr("Check that Prognosa works on this computer, and gives the numbers that R gives."),
+        ),
+        "notices": Command(tr("Third-party licences"), partial(QDesktopServices.openUrl, QUrl.fromLocalFile(NOTICES))),
         "log": Command(tr("Open the log folder"), partial(QDesktopServices.openUrl, log_folder)),
         "about": Command(
             tr("About Prognosa"), lambda: tell(window, about).setIconPixmap(icon("prognosa").pixmap(56, 56))
@@ -198,7 +208,9 @@ def add_menus(window: "MainWindow", actions: Actions) -> None:
     view = bar.addMenu(tr("&View"))
     view.addActions([dock.toggleViewAction() for dock in window.docks.values()])
     fill(view, "reset", LINE, "dark", LINE, *LANGUAGES)
-    fill(bar.addMenu(tr("&Help")), "help", "log", "about")
+    help = bar.addMenu(tr("&Help"))
+    help.setToolTipsVisible(True)
+    fill(help, "help", "self_test", "log", *["notices"] * NOTICES.exists(), "about")
 
     toolbar = window.addToolBar(tr("Toolbar"))
     toolbar.setObjectName("toolbar")

@@ -7,8 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from platformdirs import user_data_path
-
+from prognosa.home import home
 from prognosa_models.messages import Language, set_language, tr
 from prognosa_models.progress import Progress
 
@@ -18,8 +17,12 @@ if TYPE_CHECKING:
     from prognosa.program import Program
 
 
+def has_display() -> bool:
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+
+
 def start(file: Path | None, language: Language | None) -> int:
-    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+    if not has_display():
         set_language(language or "en")
         print(
             tr("There is no display for the window. To work without one: prognosa run PLAN_OR_PROJECT --out DIR"),
@@ -27,15 +30,16 @@ def start(file: Path | None, language: Language | None) -> int:
         )
         return 2
     gc.disable()
-    from PySide6.QtWidgets import QApplication
+    from prognosa.application import Application
 
-    application = QApplication(["Prognosa"])
+    application = Application()
     program = launch(application, language)
+    application.file_wanted.connect(program.files.open)
     program.files.offer_recovery(lambda: program.files.open(file) if file else None)
     return application.exec()
 
 
-def launch(application: "QApplication", language: Language | None) -> "Program":
+def launch(application: "QApplication", language: Language | None, folder: Path | None = None) -> "Program":
     from PySide6.QtCore import QTimer
 
     from prognosa.jobs import Job
@@ -44,9 +48,7 @@ def launch(application: "QApplication", language: Language | None) -> "Program":
     # The window gets its turn sooner while a worker runs Python code.
     sys.setswitchinterval(0.0005)
     application.setQuitOnLastWindowClosed(False)
-    program = Program(
-        application, Path(os.environ.get("PROGNOSA_HOME") or user_data_path("Prognosa", appauthor=False)), language
-    )
+    program = Program(application, folder or home(), language)
     program.ended.connect(application.quit)
     sys.excepthook = lambda _kind, error, _traceback: program.report(error)
 
