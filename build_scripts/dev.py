@@ -1,4 +1,4 @@
-"""Run, test or check Prognosa from a checkout, with nothing installed but Python 3.11 or later.
+"""Run, test or check Prognosa from a checkout, with nothing installed but the Python in .python-version.
 
     python build_scripts/dev.py run [ARGS]           start the program
     python build_scripts/dev.py test [PYTEST ARGS]   run the tests, without a display
@@ -7,8 +7,6 @@
 Each first sets up .venv with the versions in constraints.txt, and again whenever that file or pyproject.toml changes.
 """
 
-from __future__ import annotations
-
 import ctypes
 import hashlib
 import os
@@ -16,10 +14,12 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PROJECT, CONSTRAINTS = ROOT / "pyproject.toml", ROOT / "build_scripts" / "constraints.txt"
+SERIES = (ROOT / ".python-version").read_text().strip()
 VENV = ROOT / ".venv"
 PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
 STAMP = VENV / "installed.sha256"
@@ -72,17 +72,28 @@ def succeeds(*command: str, quiet: bool = False) -> bool:
         return False
 
 
+def is_wanted(*python: str) -> bool:
+    return succeeds(*python, "-c", f"import sys; sys.exit(not sys.version.startswith('{SERIES}.'))", quiet=True)
+
+
+def wanted_python() -> list[str]:
+    """The pinned versions have builds for one series of Python, which need not be the one that runs this."""
+    for python in ([sys.executable], [f"python{SERIES}"], ["py", f"-{SERIES}"]):
+        if is_wanted(*python):
+            return python
+    sys.exit(f"Prognosa needs Python {SERIES}, and this is {sys.version.split()[0]}. Install it beside this one.")
+
+
 def set_up_environment() -> None:
     # The path counts too, because an editable install points at the folder in which it was made.
-    wanted = hashlib.sha256(PROJECT.read_bytes() + CONSTRAINTS.read_bytes() + bytes(ROOT)).hexdigest()
+    wanted = hashlib.sha256(PROJECT.read_bytes() + CONSTRAINTS.read_bytes() + bytes(ROOT / SERIES)).hexdigest()
     if Path(PYTHON).exists() and STAMP.exists() and STAMP.read_text() == wanted:
         return
-    import tomllib
-
+    python = wanted_python()
     say(f"Setting up {VENV}. The first time takes a few minutes.")
     STAMP.unlink(missing_ok=True)
-    reusable = succeeds(PYTHON, "-c", "import pip, tomllib", quiet=True)
-    if not reusable and not succeeds(sys.executable, "-m", "venv", "--clear", str(VENV)):
+    reusable = is_wanted(PYTHON) and succeeds(PYTHON, "-c", "import pip", quiet=True)
+    if not reusable and not succeeds(*python, "-m", "venv", "--clear", str(VENV)):
         sys.exit("The environment could not be made. On Debian and Ubuntu: sudo apt-get install python3-venv")
     settings = tomllib.loads(PROJECT.read_text(encoding="utf-8"))
     needed = [*settings["project"]["dependencies"], *settings["project"]["optional-dependencies"]["dev"]]
@@ -136,8 +147,6 @@ def check() -> int:
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit(f"Prognosa needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     if arguments[:1] not in (["run"], ["test"]) and arguments != ["check"]:
         say(__doc__)
         return 0 if arguments in (["-h"], ["--help"]) else 2

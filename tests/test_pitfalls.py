@@ -122,8 +122,9 @@ prognosa.start._warm_up = prognosa.start._load_plotting = lambda *_: None
 user = User(launch(QApplication([]), "en"))
 threads, done = set(), []
 gc.callbacks.append(lambda *_: threads.add(threading.current_thread().name))
+litter = lambda _: len([own.append(own) for own in map(list, [()] * 100_000)])
 # Nothing but the queue holds this job.
-user.session.jobs.add(Job("litter", "", lambda _: len([own.append(own) for own in map(list, [()] * 100_000)]), done.append, print))
+user.session.jobs.add(Job("litter", "", litter, done.append, print))
 user.wait(lambda: done and threads, 20)
 print(*threads, *done, user.session.jobs.stop())
 """

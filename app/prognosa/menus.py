@@ -30,7 +30,7 @@ LINE = None
 NOTICES = ROOT.parent / "THIRD-PARTY-NOTICES.txt"
 
 
-def make_actions(window: "MainWindow") -> Actions:
+def make_actions(window: MainWindow) -> Actions:
     program = window.program
     files, session = program.files, program.session
 
@@ -152,7 +152,7 @@ def make_actions(window: "MainWindow") -> Actions:
     return Actions(window, commands)
 
 
-def add_menus(window: "MainWindow", actions: Actions) -> None:
+def add_menus(window: MainWindow, actions: Actions) -> None:
     def fill(menu: QMenu | QToolBar, *ids: str | None) -> None:
         for id in ids:
             menu.addSeparator() if id is LINE else menu.addAction(actions[id])

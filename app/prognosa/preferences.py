@@ -37,7 +37,7 @@ class Preferences:
         """They are not checked for existence: a lost network drive would hang the start."""
         try:
             return [Path(name) for name in json.loads(str(self._settings.value("recent", "[]")))]
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return []
 
     def remember(self, path: Path) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import shiboken6
 from PySide6.QtCore import QObject, Signal
@@ -20,7 +20,6 @@ from prognosa_models.project.runner import Prepared, Runner
 from prognosa_widgets.docks.model_commands import fit_of
 from prognosa_widgets.workspace import State
 
-T = TypeVar("T")
 _UNDO_STEPS = 200
 
 
@@ -190,7 +189,9 @@ class Session(QObject):
                 self._running[key] = self.jobs.add(job)
         self.changed.emit()
 
-    def after_analyses(self, title: Text, work: Callable[[Runner, Progress], T], done: Callable[[T], object]) -> None:
+    def after_analyses[T](
+        self, title: Text, work: Callable[[Runner, Progress], T], done: Callable[[T], object]
+    ) -> None:
         """On the project as it is once those that are running have ended."""
         self.jobs.add(
             Job(
@@ -219,7 +220,7 @@ class Session(QObject):
             self._running = running
             self.changed.emit()
 
-    def ask(
+    def ask[T](
         self,
         owner: QObject,
         work: Callable[[Runner, Progress], T],

@@ -39,7 +39,7 @@ def start(file: Path | None, language: Language | None) -> int:
     return application.exec()
 
 
-def launch(application: "QApplication", language: Language | None, folder: Path | None = None) -> "Program":
+def launch(application: QApplication, language: Language | None, folder: Path | None = None) -> Program:
     from PySide6.QtCore import QTimer
 
     from prognosa.jobs import Job

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, program: "Program") -> None:
+    def __init__(self, program: Program) -> None:
         super().__init__()
         self.program, self.session = program, program.session
         self.may_close = False

@@ -1,6 +1,7 @@
-"""Build the installers for this system, or with --wine those for Windows on Linux. It needs only Python 3.11 or later.
+"""Build the installers for this system, or with --wine those for Windows on Linux.
 
-The program is built as a wheel, installed with pinned versions, frozen by prognosa.spec, and packed.
+Run it with the Python in .python-version. The program is built as a wheel, installed with pinned versions, frozen by
+prognosa.spec, and packed.
 """
 
 import os

@@ -14,7 +14,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 VERSION: str = runpy.run_path(str(ROOT / "models/prognosa_models/__init__.py"))["__version__"]
 WINDOWED, CONSOLE, LIBRARY = "Prognosa", "prognosa-cli", "prognosa-lib"
-OLDEST_MACOS = "13.0"
+OLDEST_MACOS = "14.0"
 
 
 def read_options(description: str) -> tuple[str, Path, Path]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from common import emptied, require, run, say
 
-PYTHON, ICU = "3.12.14", "78"
+PYTHON, ICU = "3.14.7", "78"
 _UCRT = "ucrt=10.0.26100.0"
 _GCC = "x86_64-w64-mingw32-gcc"
 _PRNG = """

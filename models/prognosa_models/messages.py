@@ -125,7 +125,7 @@ class InputError(Exception):
         self.inner: str | None = None
         self.remedy: Remedy | None = None
 
-    def about(self, field: str, inner: str | None = None) -> "InputError":
+    def about(self, field: str, inner: str | None = None) -> InputError:
         """Name the option at fault, and which of its own if it is a group, so that a form can show it there."""
         if self.field is None:
             self.field, self.inner = field, inner

@@ -29,14 +29,14 @@ class Options(BaseModel):
         except ValidationError as error:
             raise refusal_of(error) from None
 
-    def applies(self, option: str, outer: "Options | None" = None) -> bool:
+    def applies(self, option: str, outer: Options | None = None) -> bool:
         """By its `Shown.when`, which may name a field of the options around these."""
         if (when := getattr(shown_fields(type(self)).get(option), "when", None)) is None:
             return True
         owner = outer if outer and when[0] not in type(self).model_fields else self
         return owner.applies(when[0]) and getattr(owner, when[0]) in when[1]
 
-    def refuse_unused(self, outer: "Options | None" = None) -> None:
+    def refuse_unused(self, outer: Options | None = None) -> None:
         for name in shown_fields(type(self)):
             default = type(self).model_fields[name].get_default(call_default_factory=True)
             if getattr(self, name) != default and not self.applies(name, outer):

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from html import escape
 from pathlib import Path
-from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QWheelEvent
@@ -26,7 +25,6 @@ from PySide6.QtWidgets import (
 from prognosa_models.messages import Text, tr
 from prognosa_widgets.theme import GAP, colours, icon
 
-D = TypeVar("D", bound=QDialog)
 STRETCH = None
 
 
@@ -153,7 +151,7 @@ def discard(widget: QWidget) -> None:
     widget.deleteLater()
 
 
-def show_dialog(dialog: D) -> D:
+def show_dialog[D: QDialog](dialog: D) -> D:
     """Modal, but without a nested event loop, in which a finished job could change what the caller is holding."""
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setModal(True)

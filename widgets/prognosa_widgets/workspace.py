@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, Protocol
 
 from PySide6.QtCore import QObject
 
@@ -12,8 +12,6 @@ from prognosa_models.progress import Progress
 from prognosa_models.project.plan import Item
 from prognosa_models.project.project import Project
 from prognosa_models.project.runner import Prepared, Runner
-
-T = TypeVar("T")
 
 State = Literal["current", "outdated", "running", "failed", "idle"]
 STATES: dict[State, Message] = {
@@ -56,7 +54,7 @@ class Workspace(Protocol):
     def analyse(self, options: Analysis, name: str | None = None) -> None:
         """Add an analysis, or change the named one; then show it and run it."""
 
-    def ask(
+    def ask[T](
         self,
         owner: QObject,
         work: Callable[[Runner, Progress], T],

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
+from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +25,6 @@ from prognosa_models.stats.arrays import Floats
 
 Menu = Literal["plan", "describe", "fit", "examine", "validate", "compare", "use", "share"]
 HORIZONS = ("horizon", "horizons", "other_horizons")
-F = TypeVar("F", bound=Options)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,18 +38,18 @@ class Numbers:
     """The user's own names for the rows, such as patient identifiers."""
 
     @staticmethod
-    def of(ids: Sequence[str] | None = None, /, **columns: ArrayLike) -> "Numbers":
+    def of(ids: Sequence[str] | None = None, /, **columns: ArrayLike) -> Numbers:
         return Numbers({name: np.array(values, float, ndmin=1) for name, values in columns.items()}, ids)
 
     @staticmethod
-    def of_rows(rows: Sequence[tuple[str, Mapping[str, float]]]) -> "Numbers":
+    def of_rows(rows: Sequence[tuple[str, Mapping[str, float]]]) -> Numbers:
         names = dict.fromkeys(name for _, row in rows for name in row)
         return Numbers.of(
             [id for id, _ in rows], **{name: [row.get(name, np.nan) for _, row in rows] for name in names}
         )
 
     @staticmethod
-    def of_values(values: Mapping[str, float]) -> "Numbers":
+    def of_values(values: Mapping[str, float]) -> Numbers:
         """A row for each entry, with the one column `value`."""
         return Numbers.of([*values], value=[*values.values()])
 
@@ -72,7 +71,7 @@ class Numbers:
 
 
 @dataclass(frozen=True, eq=False)
-class Result(Generic[F]):
+class Result[F: Options]:
     """All that is saved of an analysis. Tables are public; `facts` is whatever else `present` needs.
 
     Saved projects hold both, so a later field of the facts needs a default and a later table must be optional.
@@ -106,7 +105,7 @@ class Inputs(Protocol):
     def dataset_for(self, model: str, data: str, progress: Progress, matches: Sequence[Match] = ()) -> Dataset:
         """A data set under the model's names and levels, with its derived predictors added."""
 
-    def analysis(self, name: str) -> "Analysis": ...
+    def analysis(self, name: str) -> Analysis: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +118,7 @@ class Context:
     recipe: AnyRecipe | None
     datasets: Mapping[str, Dataset | None] = field(default_factory=dict)
     models: Mapping[str, AnyRecipe] = field(default_factory=dict)
-    analyses: "Mapping[str, Analysis]" = field(default_factory=dict)
+    analyses: Mapping[str, Analysis] = field(default_factory=dict)
     """The selected one comes last."""
     specs: Mapping[str, DataSpec] = field(default_factory=dict)
 

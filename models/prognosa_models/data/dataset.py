@@ -137,13 +137,13 @@ class Column:
             raise InputError("“{name}” is not read as dates. Set its type to date in the Data panel.", name=self.name)
         return np.full(len(self.values), np.nan)
 
-    def take(self, rows: NDArray[np.intp]) -> "Column":
+    def take(self, rows: NDArray[np.intp]) -> Column:
         """The given rows. Row -1 gives a missing value."""
         blank = np.array([-1 if self.coded else np.nan], self.values.dtype)
         written = None if self.as_written is None else np.append(self.as_written, np.array([""], object))[rows]
         return replace(self, values=np.concatenate([self.values, blank])[rows], as_written=written)
 
-    def categories(self) -> "Column":
+    def categories(self) -> Column:
         """The column with codes and levels. Each distinct number becomes a level."""
         self.require_decided()
         if self.coded:
@@ -224,10 +224,10 @@ class Dataset:
         # In the shortest names case carries meaning: T is a stage and t a time.
         return alike[0] if len(alike) == 1 and (len(key) > 2 or key == key.upper()) else None
 
-    def take(self, rows: NDArray[np.intp]) -> "Dataset":
+    def take(self, rows: NDArray[np.intp]) -> Dataset:
         return Dataset({name: column.take(rows) for name, column in self.columns.items()}, len(rows))
 
-    def blanked(self, name: str, rows: NDArray[np.bool_]) -> "Dataset":
+    def blanked(self, name: str, rows: NDArray[np.bool_]) -> Dataset:
         """With a column missing in these rows, so that a model leaves them out and the others keep their numbers."""
         column = self[name]
         values = np.where(rows, np.array(-1 if column.coded else np.nan, column.values.dtype), column.values)

@@ -1,7 +1,6 @@
 """How much data the program takes, and the size of the pieces that it works in."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from prognosa_models.messages import InputError
 from prognosa_models.progress import Progress
@@ -15,9 +14,6 @@ MAX_LEVELS = 10_000
 BATCH = 20_000
 """Python objects to handle in one call, so that the window's thread gets its turn."""
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 def require_size(rows: int, columns: int) -> None:
     if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
@@ -30,7 +26,7 @@ def require_size(rows: int, columns: int) -> None:
         )
 
 
-def mapped(function: Callable[[Item], Result], items: Sequence[Item], progress: Progress) -> list[Result]:
+def mapped[Item, Result](function: Callable[[Item], Result], items: Sequence[Item], progress: Progress) -> list[Result]:
     """`function` of each item, in batches between which the work can be cancelled."""
     results: list[Result] = []
     for start in range(0, len(items), BATCH):

@@ -86,7 +86,7 @@ def applicable_options(path: Path) -> set[str]:
     """The fields of `ReadOptions` that matter for this file. None do if it cannot be opened."""
     try:
         return set(_APPLICABLE[_format(path)])
-    except (OSError, InputError):
+    except OSError, InputError:
         return set()
 
 

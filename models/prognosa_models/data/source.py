@@ -64,13 +64,13 @@ class RawColumn:
             return np.zeros(0, np.intp)
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
-    def take(self, rows: NDArray[np.bool_]) -> "RawColumn":
+    def take(self, rows: NDArray[np.bool_]) -> RawColumn:
         numbers, codes = self.numbers, self.codes
         return replace(
             self, numbers=None if numbers is None else numbers[rows], codes=None if codes is None else codes[rows]
         )
 
-    def spelled(self, rows: NDArray[np.bool_] | None = None, progress: Progress = silent) -> "RawColumn":
+    def spelled(self, rows: NDArray[np.bool_] | None = None, progress: Progress = silent) -> RawColumn:
         """The column with the numbers in these rows, or in all, turned into texts."""
         if self.numbers is None:
             return self
@@ -171,7 +171,7 @@ class Source:
         return stored.model_dump(mode="json", exclude_defaults=True), arrays
 
     @classmethod
-    def from_parts(cls, meta: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "Source":
+    def from_parts(cls, meta: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Source:
         """Raises ValueError if the parts do not fit together."""
         stored = _StoredSource.model_validate(meta)
         if len({column.name for column in stored.columns}) != len(stored.columns):

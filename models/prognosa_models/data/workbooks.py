@@ -8,7 +8,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from prognosa_models.data.collecting import Collector, cell_text
 from prognosa_models.data.dataset import level_key
@@ -21,7 +21,6 @@ from prognosa_models.progress import Progress, part
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
-Result = TypeVar("Result")
 _XLS_1904_RECORD = b"\x22\x00\x02\x00\x01\x00"
 
 
@@ -102,19 +101,19 @@ def open_sheet(path: Path, options: ReadOptions, progress: Progress) -> Sheet:
     return Sheet(rows, top + sheet.height, sheet.width, merged, sheet.name, names, None, date_1904)
 
 
-def _table_cells(sheet: "CalamineSheet") -> float:
+def _table_cells(sheet: CalamineSheet) -> float:
     """About how many cells are filled. A stray cell far below or beside some notes does not make them a table."""
     top = sheet.to_python(nrows=max(1, BATCH // max(sheet.width, 1)))
     return sum(cell != "" for row in top for cell in row) * sheet.height / max(len(top), 1)
 
 
-def _worksheets(book: "CalamineWorkbook") -> tuple[str, ...]:
+def _worksheets(book: CalamineWorkbook) -> tuple[str, ...]:
     from python_calamine import SheetTypeEnum
 
     return tuple(sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet)
 
 
-def _workbook(path: Path, progress: Progress) -> tuple["CalamineWorkbook", bool]:
+def _workbook(path: Path, progress: Progress) -> tuple[CalamineWorkbook, bool]:
     """The workbook, and whether its date serials count from 1904, which matters for those not formatted as dates."""
     from python_calamine import CalamineWorkbook
 
@@ -139,7 +138,7 @@ def _workbook(path: Path, progress: Progress) -> tuple["CalamineWorkbook", bool]
     return _patiently(opened, progress)
 
 
-def _patiently(work: Callable[[], Result], progress: Progress) -> Result:
+def _patiently[Result](work: Callable[[], Result], progress: Progress) -> Result:
     """calamine frees the GIL but reports no progress, so it runs in a thread that cancelling can walk away from."""
     from python_calamine import CalamineError, PasswordError
 
@@ -158,7 +157,7 @@ def _patiently(work: Callable[[], Result], progress: Progress) -> Result:
         return future.result()
     except PasswordError:
         raise _protected() from None
-    except (CalamineError, zipfile.BadZipFile):
+    except CalamineError, zipfile.BadZipFile:
         raise InputError(
             "The file is damaged or incomplete, or is not a workbook. Copy it again, or open it in Excel or WPS and "
             "save it as .xlsx."

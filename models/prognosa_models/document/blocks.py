@@ -44,7 +44,7 @@ class Table:
     text_columns: int = 1
     """So many columns on the left hold words. The rest hold numbers."""
     notes: tuple[Text, ...] = ()
-    unrounded: "Table | None" = None
+    unrounded: Table | None = None
     """What is saved as a file, where the table is data for other programs."""
     folded: bool = False
     """On screen, only its first rows show until it is scrolled."""
@@ -58,7 +58,7 @@ class Table:
         text_columns: int = 1,
         notes: Iterable[Text] = (),
         folded: bool = False,
-    ) -> "Table":
+    ) -> Table:
         cells = list(rows)
         return Table(
             id, title, tuple(headings), len(cells), cells.__getitem__, text_columns, tuple(notes), None, folded

@@ -119,7 +119,7 @@ class Panel:
     """Labels down the right side, at values of y."""
     least_width: float = 0
     """What its drawing needs beyond room for its labels, as a multiple of the size of the font."""
-    compact: "Panel | None" = None
+    compact: Panel | None = None
     """The same drawn for one journal column, which is printed where this one would need smaller text."""
 
 

@@ -201,9 +201,9 @@ def _moved(panel: Panel, x: Axis, y: Axis) -> Panel:
         return np.array_equal(np.asarray(values), [axis.low, axis.high])
 
     def moved(mark: Mark) -> Mark:
-        if isinstance(mark, Line) and spans(mark.x, panel.x) and not np.ptp(mark.y):
+        if isinstance(mark, Line) and spans(mark.x, panel.x) and not np.ptp(np.asarray(mark.y)):
             return replace(mark, x=[x.low, x.high])
-        if isinstance(mark, Line) and spans(mark.y, panel.y) and not np.ptp(mark.x):
+        if isinstance(mark, Line) and spans(mark.y, panel.y) and not np.ptp(np.asarray(mark.x)):
             return replace(mark, y=[y.low, y.high])
         if isinstance(mark, Rectangles) and panel.y.low and (np.asarray(mark.bottom) == panel.y.low).all():
             return replace(mark, bottom=y.value(panel.y.place(mark.bottom)), top=y.value(panel.y.place(mark.top)))

@@ -69,7 +69,7 @@ class Layout:
     """Of the text, in points. It is less than asked for where labels would otherwise collide."""
 
     @staticmethod
-    def of(plate: Plate, style: FigureStyle) -> "Layout":
+    def of(plate: Plate, style: FigureStyle) -> Layout:
         columns = min(plate.columns, len(plate.parts))
         width = plate.width or (_NARROW if columns == 1 and all(part.narrow for part in plate.parts) else _WIDE)
         parts, cell = [], 0

@@ -69,7 +69,7 @@ class Printed:
     style: FigureStyle
 
     @staticmethod
-    def of(plate: Plate, style: FigureStyle) -> "Printed":
+    def of(plate: Plate, style: FigureStyle) -> Printed:
         return Printed(Layout.of(plate, style), style)
 
     def _reachable(self, dpi: int) -> int:

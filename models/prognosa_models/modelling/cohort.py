@@ -132,18 +132,18 @@ class Cohort:
     def _patients(self) -> Indices:
         return canonical_units(self.follow_up.time, self.response, self.fingerprint)
 
-    def with_design(self, design: Design, values: Iterable[Floats] | None = None) -> "Cohort":
+    def with_design(self, design: Design, values: Iterable[Floats] | None = None) -> Cohort:
         """The same patients under other terms, with nothing left for the data to choose."""
         return replace(self, design=design, values=self.values if values is None else tuple(values), alternatives={})
 
     @property
-    def other_cause(self) -> "Cohort":
+    def other_cause(self) -> Cohort:
         """With the competing event as the event."""
         follow_up, old = self.follow_up.other_cause, self.outcome
         outcome = old.changed(event_value=" / ".join(old.competing), event_label="", competing=(old.event_value,))
         return replace(self, follow_up=follow_up, response=follow_up.event.astype(float), outcome=outcome)
 
-    def imputation(self, number: int) -> "Cohort":
+    def imputation(self, number: int) -> Cohort:
         assert self.gaps
         values = [*self.values]
         for at, term in enumerate(self.terms):
@@ -153,7 +153,7 @@ class Cohort:
         return replace(self, values=tuple(values), gaps=None)
 
     @property
-    def complete_cases(self) -> "Cohort":
+    def complete_cases(self) -> Cohort:
         """Under the same knots and levels."""
         if self.gaps and self.gaps.incomplete.all():
             raise InputError(
@@ -161,16 +161,16 @@ class Cohort:
             )
         return replace(self.take(~self.gaps.incomplete), gaps=None) if self.gaps else self
 
-    def only(self, blocks: Iterable[int]) -> "Cohort":
+    def only(self, blocks: Iterable[int]) -> Cohort:
         """With just these blocks of the design, and the terms that they are made from."""
         design, kept = self.design.only(blocks)
         return self.with_design(design, (self.values[at] for at in kept))
 
-    def without(self, at: int) -> "Cohort":
+    def without(self, at: int) -> Cohort:
         """Without a term and all that it takes part in."""
         return self.only(index for index, block in enumerate(self.design.blocks) if at not in block.terms)
 
-    def take(self, chosen: Flags) -> "Cohort":
+    def take(self, chosen: Flags) -> Cohort:
         """Some of the patients, under the same knots and levels."""
         strata = np.unique(self.follow_up.stratum[chosen])
         return replace(

@@ -25,7 +25,7 @@ class Stretch:
     edges: Indices
 
     @staticmethod
-    def of(both: Sequence[Baseline], stratum: int, start: float, end: float) -> "Stretch":
+    def of(both: Sequence[Baseline], stratum: int, start: float, end: float) -> Stretch:
         times = np.union1d(*(each.time[each.stratum == stratum] for each in both))
         times = np.append(start, times[(times > start * (1 + TIME_TOLERANCE)) & (times <= end * (1 + TIME_TOLERANCE))])
         slots = [each.slots_at(np.full(len(times), stratum), times) for each in both]

@@ -124,10 +124,10 @@ class Design:
         x, g = (np.broadcast_to(array, (max(len(x), len(g)), array.shape[1])) for array in (x, g))
         return np.hstack([x, products(x[:, self.varying_columns], g)])
 
-    def with_term(self, at: int, term: FixedTerm) -> "Design":
+    def with_term(self, at: int, term: FixedTerm) -> Design:
         return replace(self, terms=(*self.terms[:at], term, *self.terms[at + 1 :]))
 
-    def only(self, blocks: Iterable[int]) -> "tuple[Design, list[int]]":
+    def only(self, blocks: Iterable[int]) -> tuple[Design, list[int]]:
         """These blocks and the terms that they are made from; and where those terms stand here."""
         chosen = [self.blocks[at] for at in sorted(blocks)]
         kept = sorted({at for block in chosen for at in block.terms})

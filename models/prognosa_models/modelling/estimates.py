@@ -68,11 +68,11 @@ class Estimates(Options):
     coefficient, and then its variance. They go with the robust covariance."""
     predictor_covariance: Matrix | None = None
     """Of a fixed-time model's columns in the development data: the lower triangle."""
-    competing: "Estimates | None" = None
+    competing: Estimates | None = None
     """Of a cause-specific model: those of the competing event."""
 
     @staticmethod
-    def of(model: FittedModel, exits: FollowUp | None, times: Sequence[float]) -> "Estimates":
+    def of(model: FittedModel, exits: FollowUp | None, times: Sequence[float]) -> Estimates:
         """Without `exits`, the patients' follow-up, there is nothing for the limits of a fixed-time model's risks."""
         root, baseline = model.covariance_root, model.baseline
         own = {"coefficients": model.coefficients.tolist(), "centre": model.centre.tolist()}

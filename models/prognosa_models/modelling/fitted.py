@@ -91,7 +91,7 @@ class FittedModel:
     offset_centre: float
     strata: FixedTerm | None
     baseline: Baseline | Intercept
-    rival: "FittedModel | None" = None
+    rival: FittedModel | None = None
     """Of a cause-specific model: that of the competing event, with the same design, centre and strata."""
     between: Floats | None = None
     """Of a pooled model, columns × imputations with any intercept last: a root of the variance between them."""

@@ -157,7 +157,7 @@ class Fitting:
             self._baseline(),
         )
 
-    def shrunk(self, factor: float) -> "Fitting":
+    def shrunk(self, factor: float) -> Fitting:
         return replace(self, shrinkage=factor)
 
     @cached_property
@@ -191,7 +191,7 @@ class Fitting:
         return covariance
 
     @cached_property
-    def rival(self) -> "Fitting | None":
+    def rival(self) -> Fitting | None:
         """Of a cause-specific model: the fit of the same columns to the competing event."""
         if self.cohort.follow_up.competing is None or self.cohort.outcome.subdistribution:
             return None

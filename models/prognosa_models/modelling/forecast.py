@@ -25,7 +25,7 @@ class Forecast:
     _made: dict[float | None, Predicted] = field(default_factory=dict, init=False)
 
     @staticmethod
-    def constant(predicted: Predicted) -> "Forecast":
+    def constant(predicted: Predicted) -> Forecast:
         return Forecast(lambda _: predicted)
 
     def at(self, horizon: float | None) -> Predicted:
@@ -33,7 +33,7 @@ class Forecast:
             self._made[horizon] = self.make(horizon)
         return self._made[horizon]
 
-    def take(self, rows: Indices) -> "Forecast":
+    def take(self, rows: Indices) -> Forecast:
         return Forecast(lambda horizon: self.make(horizon).take(rows), self.proportional)
 
 

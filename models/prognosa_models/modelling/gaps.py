@@ -34,7 +34,7 @@ class Gaps:
         flags: Flags = np.logical_or.reduce([*self.lacking.values()])
         return flags
 
-    def take(self, chosen: Flags) -> "Gaps":
+    def take(self, chosen: Flags) -> Gaps:
         return Gaps(
             {name: flags[chosen] for name, flags in self.lacking.items()},
             [columns[chosen] for columns in self.auxiliary],

@@ -87,7 +87,7 @@ class Imputer:
     order: Indices
 
     @staticmethod
-    def of(cohort: Cohort) -> "Imputer":
+    def of(cohort: Cohort) -> Imputer:
         assert cohort.gaps
         values = [
             np.where(cohort.gaps.lacking.get(term.variable, False), np.nan, own)

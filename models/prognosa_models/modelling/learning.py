@@ -34,7 +34,7 @@ def whiten_by_block(cohort: Cohort, progress: Progress = silent) -> Whitened:
             columns, direction = columns - z[:, parents] @ explained, direction - transform[:, parents] @ explained
         try:
             if (gone := columns.std(axis=0) <= 1e-9 * scale[block.columns]).any():
-                raise Collinear(gone * 1.0)
+                raise Collinear(gone.astype(float))
             own = whiten(columns)
         except Collinear as fault:
             raise refusal(cohort, "collinear", direction @ fault.direction) from None

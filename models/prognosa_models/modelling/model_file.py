@@ -56,7 +56,7 @@ class ModelFile(Options):
     fits: tuple[Estimates, ...]
 
     @staticmethod
-    def of(portable: Portable, times: Sequence[float] = (), progress: Progress = silent) -> "ModelFile":
+    def of(portable: Portable, times: Sequence[float] = (), progress: Progress = silent) -> ModelFile:
         """At these `times` the limits of a risk are kept exactly."""
         if named := [each.name for each in portable.origin.variables if each.kind == "identifier"]:
             raise InputError(
@@ -173,7 +173,7 @@ def parse_model(text: str) -> ModelFile:
             "it.",
             version=newer.args[0],
         ) from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, InputError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError, InputError:
         raise InputError(
             "This is not a Prognosa model file, or it was changed after it was saved. Ask for a new copy."
         ) from None

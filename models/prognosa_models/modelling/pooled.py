@@ -71,10 +71,10 @@ class Pooled(Fitting):
     fit: Callable[[int], Fitting] = field(kw_only=True)
     """Of an imputation. Fitting again costs less than keeping every design matrix."""
     pooled: FittedModel = field(kw_only=True)
-    other: "Pooled | None" = field(kw_only=True)
+    other: Pooled | None = field(kw_only=True)
 
     @staticmethod
-    def of(cohort: Cohort, fit: Callable[[int], Fitting], progress: Progress) -> "Pooled":
+    def of(cohort: Cohort, fit: Callable[[int], Fitting], progress: Progress) -> Pooled:
         first, other = fit(0), None
         if first.rival:
             other = Pooled.of(
@@ -87,7 +87,7 @@ class Pooled(Fitting):
     def parts(self, progress: Progress = silent) -> Iterator[Fitting]:
         return _each(self.fit, self.cohort.recipe.imputations, progress)
 
-    def shrunk(self, factor: float) -> "Pooled":
+    def shrunk(self, factor: float) -> Pooled:
         return Pooled.of(self.cohort, lambda at: self.fit(at).shrunk(factor), silent)
 
     @cached_property

@@ -57,7 +57,7 @@ class Portable:
     """Of a fixed-time model of this project, so that its file can be made. They never go into it."""
 
     @staticmethod
-    def of_fit(fitting: Fitting, data: Dataset, steps: Sequence[Derivation] = ()) -> "Portable":
+    def of_fit(fitting: Fitting, data: Dataset, steps: Sequence[Derivation] = ()) -> Portable:
         model, cohort, recipe = fitting.predictor, fitting.cohort, fitting.cohort.recipe
         coded = {term.variable: term.form == "categorical" for term in (*model.terms, model.strata) if term}
         coded |= {
@@ -80,7 +80,7 @@ class Portable:
         rows: Landmarked,
         tables: Sequence[Dataset] = (),
         steps: Sequence[Derivation] = (),
-    ) -> "Portable":
+    ) -> Portable:
         recipe, history = development.recipe, development.history
         coded = {term.variable: term.form == "categorical" for term in rows.terms}
         inputs = (table.find(name) for step in steps for name in step.inputs for table in tables)

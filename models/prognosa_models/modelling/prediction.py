@@ -36,15 +36,13 @@ class Patients:
     stratum: Indices
 
     @staticmethod
-    def of(
-        model: FittedModel, x: Floats, stratum: Indices | int = 0, offset: Floats | float | None = None
-    ) -> "Patients":
+    def of(model: FittedModel, x: Floats, stratum: Indices | int = 0, offset: Floats | float | None = None) -> Patients:
         """From rows of the design's `matrix` or `typical`, which are overwritten. No offset means the mean offset."""
         x -= model.centre
         shift = np.zeros(len(x)) + (0 if offset is None else offset - model.offset_centre)
         return Patients(x, shift, np.zeros(len(x), np.intp) + stratum)
 
-    def expecting(self, model: FittedModel, lacking: Flags) -> "Patients":
+    def expecting(self, model: FittedModel, lacking: Flags) -> Patients:
         """The rule for missing predictors: each lacking cell takes the value to expect from the patient's others."""
         if model.covariance is None:
             raise InputError("This model file has nothing from which to estimate a missing predictor.").about(

@@ -64,7 +64,7 @@ class ImputingRepeater(Repeater):
                 models[at] = self._fitted(sample, progress)
             except NotEstimable as failure:
                 faults[at] = Fault(failure.failure, self._blamed(failure, plain=False))
-            except (LookupError, InputError):
+            except LookupError, InputError:
                 faults[at] = Fault("collinear", ())
         return models, faults
 

@@ -36,7 +36,7 @@ class Summary:
     covariance: Floats
 
     @staticmethod
-    def of(found: Estimated) -> "Summary":
+    def of(found: Estimated) -> Summary:
         lower, upper = found.limits()
         columns = {"estimate": found.value, "se": found.se, "lower": lower, "upper": upper}
         return Summary(found.value, columns, found.covariance)

@@ -72,7 +72,7 @@ class View:
         whole = forecast.at(self.observed.horizon)
         return whole if self.rows is None else whole.once(self, lambda: whole.take(self.rows))
 
-    def settled(self, forecasts: Sequence[Forecast], chosen: Floats, knots: int, groups: int | None) -> "View":
+    def settled(self, forecasts: Sequence[Forecast], chosen: Floats, knots: int, groups: int | None) -> View:
         observed, samples = self.observed, [Sample(self.observed, self.predicted(each)) for each in forecasts]
         if observed.kind == "cox" and not observed.has_risks:
             return self
@@ -137,7 +137,7 @@ class Study:
         calibration_groups: int | None,
         longest: float = np.inf,
         brief: bool = False,
-    ) -> "Study":
+    ) -> Study:
         """The forecasts are single ones, from which grids are laid out. They reach to `longest`."""
         main = whole.until(horizons[0] if horizons else None)
         views = [View("", None, main), *(View(f":horizon={h:.10g}", None, whole.until(h)) for h in horizons[1:])]
@@ -157,7 +157,7 @@ class Study:
         thresholds: Sequence[float],
         knots: int,
         calibration_groups: int | None,
-    ) -> "Study":
+    ) -> Study:
         """The first view and the subgroups compare patients within landmarks. Only the `detailed` ones get curves."""
         views = [
             View("", None, whole),

@@ -120,7 +120,7 @@ def open_project(path: Path, progress: Progress = silent) -> Project:
     try:
         with file, zipfile.ZipFile(file) as archive:
             return _open(archive, path, progress)
-    except (InputError, Cancelled, MemoryError):
+    except InputError, Cancelled, MemoryError:
         raise
     except Exception:
         # The content is anyone's, and can upset whatever reads it in any way.

@@ -50,11 +50,11 @@ class Project:
     def is_current(self, analysis: str) -> bool:
         return analysis in self.results and self.results[analysis].key == self.key(Item("analysis", analysis))
 
-    def with_item(self, item: Item, options: Options, source: Source | None = None) -> "Project":
+    def with_item(self, item: Item, options: Options, source: Source | None = None) -> Project:
         plan = self.plan.changed(**{item.section: {**getattr(self.plan, item.section), item.name: options}})
         return replace(self, plan=plan, sources={**self.sources, item.name: source} if source else self.sources)
 
-    def with_plan(self, **changes: Options) -> "Project":
+    def with_plan(self, **changes: Options) -> Project:
         return replace(self, plan=self.plan.changed(**changes))
 
     def document(self, analysis: str, edited: bool = True) -> Document:
@@ -76,7 +76,7 @@ class Project:
             figures = self.document(analysis, edited=False).figures
         return {figure.id: [*map(identity, figure.panels)] for figure in figures}
 
-    def with_result(self, stored: Stored) -> "Project":
+    def with_result(self, stored: Stored) -> Project:
         """Given to whichever analyses still ask for it. A late answer to a question since changed goes nowhere."""
         names = [name for name in self.plan.analysis if self.key(Item("analysis", name)) == stored.key]
         if not names:
@@ -85,7 +85,7 @@ class Project:
         tried = {self._origin(names[0]): frozenset([attempt])} if attempt else {}
         return replace(self, results={**self.results, **dict.fromkeys(names, stored)}).knowing(tried)
 
-    def with_results_of(self, other: "Project") -> "Project":
+    def with_results_of(self, other: Project) -> Project:
         """With whichever of the other's results answer a question that is open here, and the splits that it tried."""
         due = {self.key(Item("analysis", name)) for name in self.plan.analysis if not self.is_current(name)}
         found = (stored for stored in other.results.values() if stored.key in due)
@@ -97,7 +97,7 @@ class Project:
             item = self.plan.needs(item)[0]
         return self.sources[item.name].digest
 
-    def knowing(self, splits: Mapping[str, frozenset[str]]) -> "Project":
+    def knowing(self, splits: Mapping[str, frozenset[str]]) -> Project:
         """With these splits tried as well. The result of every split says how many of its data there have been."""
         known = {id: splits.get(id, frozenset()) | self.splits.get(id, frozenset()) for id in (*self.splits, *splits)}
         results = dict(self.results)
@@ -109,17 +109,17 @@ class Project:
                     results[name] = replace(stored, result=replace(stored.result, tables=tables))
         return self if (known, results) == (self.splits, self.results) else replace(self, splits=known, results=results)
 
-    def without(self, item: Item) -> "Project":
+    def without(self, item: Item) -> Project:
         """Without the item and all that depends on it."""
         gone = {item, *self.plan.dependants(item)}
         return self._rebuilt({other: other.name for other in self.plan.items() if other not in gone})
 
-    def renamed(self, item: Item, name: str) -> "Project":
+    def renamed(self, item: Item, name: str) -> Project:
         if not name or (name != item.name and Item(item.section, name) in self.plan):
             raise InputError("The name “{name}” is empty or already in use.", name=name)
         return self._rebuilt({other: name if other == item else other.name for other in self.plan.items()})
 
-    def _rebuilt(self, names: Mapping[Item, str]) -> "Project":
+    def _rebuilt(self, names: Mapping[Item, str]) -> Project:
         def kept(section: str, values: Mapping[str, Any]) -> dict[str, Any]:
             return {
                 new: values[old.name] for old, new in names.items() if old.section == section and old.name in values

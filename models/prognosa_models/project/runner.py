@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Lock
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from prognosa_models.analyses.base import Analysis
 from prognosa_models.data.dataset import Dataset
@@ -32,8 +32,6 @@ from prognosa_models.project.archive import SUFFIX, open_project
 from prognosa_models.project.plan import Item, read_plan
 from prognosa_models.project.project import Project, Stored
 
-T = TypeVar("T")
-
 
 class Prepared(NamedTuple):
     dataset: Dataset | None
@@ -47,7 +45,7 @@ class Recent:
         self._size, self._lock = size, Lock()
         self._values: OrderedDict[str, Any] = OrderedDict()
 
-    def get(self, key: str, compute: Callable[[], T]) -> T:
+    def get[T](self, key: str, compute: Callable[[], T]) -> T:
         value: T = self._values.get(key) or compute()
         with self._lock:
             self._values[key] = value
@@ -67,7 +65,7 @@ class Runner:
     _histories: Recent = field(default_factory=lambda: Recent(2))
     _portables: Recent = field(default_factory=lambda: Recent(2))
 
-    def on(self, project: Project) -> "Runner":
+    def on(self, project: Project) -> Runner:
         return Runner(project, self._datasets, self._developments, self._histories, self._portables)
 
     def dataset(self, name: str, progress: Progress) -> Dataset:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from prognosa_models.analyses.base import Analysis, Result
 from prognosa_models.document.blocks import Document, Paragraph
@@ -63,11 +63,10 @@ def reading(document: Document, *tones: str) -> list[Text]:
 
 
 Account = Callable[[Any, Result[Any], Document], Iterable[Sentence]]
-A = TypeVar("A", bound=Account)
 ACCOUNTS: dict[type[Analysis], Account] = {}
 
 
-def account_of(*kinds: type[Analysis]) -> Callable[[A], A]:
+def account_of[A: Account](*kinds: type[Analysis]) -> Callable[[A], A]:
     def register(account: A) -> A:
         ACCOUNTS.update(dict.fromkeys(kinds, account))
         return account

@@ -21,7 +21,7 @@ class Span:
     """Orthonormal directions in which x / `scale` does not vary."""
 
     @staticmethod
-    def of(x: Floats, stratum: Indices, progress: Progress) -> "Span":
+    def of(x: Floats, stratum: Indices, progress: Progress) -> Span:
         """Only variation within a stratum counts."""
         means = np.column_stack([np.bincount(stratum, column) for column in x.T]) / np.bincount(stratum)[:, None]
         root = np.zeros((x.shape[1],) * 2)

@@ -40,7 +40,7 @@ class Pairs:
     weight: Floats
 
     @staticmethod
-    def of(follow_up: FollowUp) -> "Pairs":
+    def of(follow_up: FollowUp) -> Pairs:
         sets, everyone = follow_up.risk_sets, np.arange(len(follow_up))
         deaths = sets.event_rows
         # Nobody needs to be taken out of the last risk set of the walk.
@@ -56,7 +56,7 @@ class Pairs:
         return Pairs(rows, joins, (joins == 0).astype(float), follow_up.weight)
 
     @staticmethod
-    def after_competing(follow_up: FollowUp) -> "Pairs":
+    def after_competing(follow_up: FollowUp) -> Pairs:
         """Each death with the earlier competing events, as a walk forwards through one stratum."""
         rows = np.flatnonzero(follow_up.any_cause.event)
         rows = rows[np.lexsort((~follow_up.event[rows], follow_up.time[rows]))]

@@ -107,7 +107,7 @@ class Firth:
     def coefficients(self) -> Floats:
         return self._maximum[0]
 
-    def reporting(self, progress: Progress) -> "Firth":
+    def reporting(self, progress: Progress) -> Firth:
         """The same maximum for another job, which may be cancelled on its own."""
         other = replace(self, progress=progress)
         other.__dict__["_maximum"] = self._maximum

@@ -43,7 +43,7 @@ class FollowUp:
         stratum: Indices | None = None,
         weight: Floats | None = None,
         competing: Flags | None = None,
-    ) -> "FollowUp":
+    ) -> FollowUp:
         """The one place where the tolerance for tied times is applied."""
         rows = len(time)
         merged = merge_near_ties(np.asarray(time if entry is None else np.concatenate([time, entry]), float))
@@ -59,7 +59,7 @@ class FollowUp:
     def __len__(self) -> int:
         return len(self.time)
 
-    def take(self, rows: Indices | Flags, rescale: bool = True) -> "FollowUp":
+    def take(self, rows: Indices | Flags, rescale: bool = True) -> FollowUp:
         """Strata are numbered afresh, and weights are brought back to a mean of 1."""
         weight, stratum = self.weight[rows], np.unique(self.stratum[rows], return_inverse=True)[1]
         entry = None if self.entry is None else self.entry[rows]
@@ -70,22 +70,22 @@ class FollowUp:
         return FollowUp(self.time[rows], self.event[rows], entry, stratum, weight, competing)
 
     @property
-    def any_cause(self) -> "FollowUp":
+    def any_cause(self) -> FollowUp:
         return self if self.competing is None else self._merged
 
     @cached_property
-    def _merged(self) -> "FollowUp":
+    def _merged(self) -> FollowUp:
         assert self.competing is not None
         return replace(self, event=self.event | self.competing, competing=None)
 
     @property
-    def other_cause(self) -> "FollowUp":
+    def other_cause(self) -> FollowUp:
         """With the competing event as the event, and the event as censoring."""
         assert self.competing is not None
         return replace(self, event=self.competing, competing=None)
 
     @cached_property
-    def risk_sets(self) -> "RiskSets":
+    def risk_sets(self) -> RiskSets:
         event_times = np.unique(self.time[self.event])
         span = len(event_times) + 1
 

@@ -49,7 +49,7 @@ class Blocks:
     """By how much the second hazard runs ahead of the first within the block."""
 
     @staticmethod
-    def of(first: Floats, second: Floats, edges: Indices) -> "Blocks":
+    def of(first: Floats, second: Floats, edges: Indices) -> Blocks:
         """From samples × times of the cumulative hazards."""
         ahead = np.pad(np.cumsum(np.diff(first) * (second[:, 1:] + second[:, :-1]) / 2, axis=1), ((0, 0), (1, 0)))
         first, second, ahead = (each.take(edges, axis=1) for each in (first, second, ahead))

@@ -7,7 +7,6 @@ that the compiled code does not test them for Python's negative indexing.
 import functools
 import threading
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,14 +15,12 @@ from prognosa_models.stats.arrays import Flags, Floats
 
 Positions = NDArray[np.uint32]
 
-P = ParamSpec("P")
-R = TypeVar("R")
 _compiling = threading.Lock()
 # Sums may be taken in any order, which lets them use vector instructions. NaN and infinity keep their meaning.
 _ANY_ORDER = {"reassoc"}
 
 
-def compiled(loop: Callable[P, R]) -> Callable[P, R]:
+def compiled[**P, R](loop: Callable[P, R]) -> Callable[P, R]:
     """`numba.njit`, with numba's slow import put off until the first call."""
     ready: list[Callable[P, R]] = []
 

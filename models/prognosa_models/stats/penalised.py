@@ -179,7 +179,7 @@ class _Squares:
     @staticmethod
     def of(
         problem: Penalised, likelihood: LinearLikelihood, counts: Floats, test: Floats, progress: Progress
-    ) -> "_Squares":
+    ) -> _Squares:
         y, weight = likelihood.y - problem.offset, problem.weight
         columns, grams = np.column_stack([problem.z, y - y.mean(), np.ones(len(y))]), []
         for sample in (counts, *test):

@@ -48,5 +48,5 @@ def pool(estimates: Floats, se: Floats) -> Pooled:
         critical_value(k - 1) * error,
         critical_value(k - 2) * np.hypot(error, tau2**0.5) if k > 2 else np.nan,
     )
-    typical = (k - 1) * fixed.sum() / (fixed.sum() ** 2 - fixed @ fixed)
+    typical = float((k - 1) * fixed.sum() / (fixed.sum() ** 2 - fixed @ fixed))
     return Pooled(mean, mean - margin, mean + margin, mean - wide, mean + wide, tau2, tau2 / (tau2 + typical))

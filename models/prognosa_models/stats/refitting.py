@@ -75,7 +75,7 @@ class Refitter:
     differences: Floats
 
     @staticmethod
-    def of(likelihood: Likelihood, z: Floats, offset: Floats, full: Solution) -> "Refitter":
+    def of(likelihood: Likelihood, z: Floats, offset: Floats, full: Solution) -> Refitter:
         root = np.linalg.cholesky(full.information)
         pairs = np.stack(likelihood.informative_pairs())
         lengths = [(np.diff(z[pairs[:, rows]], axis=0)[0] ** 2).sum(axis=1) for rows in row_blocks(pairs.shape[1])]

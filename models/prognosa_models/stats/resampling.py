@@ -4,14 +4,11 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Event
-from typing import TypeVar
 
 import numpy as np
 
 from prognosa_models.progress import Cancelled, Progress
 from prognosa_models.stats.arrays import Flags, Floats, Indices
-
-T = TypeVar("T")
 
 _CELLS_PER_BATCH = 100_000
 _MOST_THREADS = 8
@@ -61,7 +58,7 @@ def batch_size(rows: int) -> int:
     return max(min(_CELLS_PER_BATCH // rows, 128), min(2_000_000 // rows, 8), 1)
 
 
-def in_batches(
+def in_batches[T](
     work: Callable[[range, Progress], T], resamples: int, size: int, rows: int, progress: Progress
 ) -> list[T]:
     """Call `work` on consecutive ranges of resamples. The ranges must not depend on the machine."""

@@ -30,18 +30,18 @@ class Sample:
     competing: Flags | None = None
 
     @staticmethod
-    def of(follow_up: FollowUp, rows: Flags | slice = slice(None)) -> "Sample":
+    def of(follow_up: FollowUp, rows: Flags | slice = slice(None)) -> Sample:
         time = follow_up.time[rows]
         order = np.argsort(time, stable=True)
         entry = None if follow_up.entry is None else np.sort(follow_up.entry[rows])
         competing = None if follow_up.competing is None else follow_up.competing[rows][order]
         return Sample(time[order], follow_up.event[rows][order], entry, competing)
 
-    def reversed(self) -> "Sample":
+    def reversed(self) -> Sample:
         """Censoring as the event, for the length of follow-up (Schemper and Smith 1996)."""
         return Sample(self.time, ~(self.event if self.competing is None else self.event | self.competing), self.entry)
 
-    def other_cause(self) -> "Sample":
+    def other_cause(self) -> Sample:
         assert self.competing is not None
         return Sample(self.time, self.competing, self.entry, self.event)
 

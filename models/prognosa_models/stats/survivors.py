@@ -122,7 +122,7 @@ class Survivors:
     """Of each kind, the last slot at risk."""
 
     @staticmethod
-    def of(follow_up: FollowUp, u: Floats) -> "Survivors":
+    def of(follow_up: FollowUp, u: Floats) -> Survivors:
         sets, (first, kind) = follow_up.risk_sets, kinds_of(u, follow_up.stratum)
         leave, enter, last = sets.leave.astype(np.intp), sets.enter.astype(np.intp), np.zeros(len(first), np.intp)
         np.maximum.at(last, kind, leave)

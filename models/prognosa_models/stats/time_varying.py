@@ -41,7 +41,7 @@ class VaryingCox:
         beta, gamma = np.split(coefficients, [self.z.shape[1]])
         return self.z @ beta + self.offset, self.g @ gamma.reshape(self.u.shape[1], -1).T
 
-    def along(self, coefficients: Floats) -> "tuple[VaryingCox, Floats]":
+    def along(self, coefficients: Floats) -> tuple[VaryingCox, Floats]:
         """The same eta in a model of few columns, and its coefficients there."""
         beta, effects = coefficients[: self.z.shape[1]], self._parts(coefficients)[1]
         reduced = replace(self, z=(self.z @ beta)[:, None], g=effects)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QMenu, QWidget
@@ -21,8 +21,6 @@ from prognosa_widgets.forms.checked_form import CheckedForm, OptionsDialog
 from prognosa_widgets.forms.offers import Scope
 from prognosa_widgets.theme import TIGHT, colours, icon
 from prognosa_widgets.workspace import Workspace
-
-S = TypeVar("S", bound=BaseStep)
 
 
 def _with_steps(project: Project, data: str, steps: Sequence[BaseStep]) -> Project:
@@ -124,7 +122,7 @@ class StepList(QFrame):
         ask_for_step(self, self._workspace, self._data, at, kind, values, commit)
 
 
-def ask_for_step(
+def ask_for_step[S: BaseStep](
     parent: QWidget,
     workspace: Workspace,
     data: str,

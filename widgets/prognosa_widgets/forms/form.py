@@ -32,7 +32,7 @@ from prognosa_widgets.theme import GAP, TIGHT, colours, icon
 @dataclass
 class _Field:
     shown: Shown
-    editor: "Editor"
+    editor: Editor
     caption: QLabel
     cell: QWidget
     problem: QLabel

@@ -55,7 +55,7 @@ class Offers:
     scope: Scope
     value: Callable[[str], Any]
     """Of each field, as it is now."""
-    outer: "Offers | None" = None
+    outer: Offers | None = None
     """Of the form around this one."""
 
     @property

@@ -19,7 +19,7 @@ class RowsEditor(QWidget):
 
     edited = Signal()
 
-    def __init__(self, make: Callable[[], "OptionsForm"], lines: bool) -> None:
+    def __init__(self, make: Callable[[], OptionsForm], lines: bool) -> None:
         super().__init__()
         self._make, self._lines = make, lines
         self._cards: dict[OptionsForm, QFrame] = {}
@@ -28,7 +28,7 @@ class RowsEditor(QWidget):
         self.setLayout(column(self._list, row(self.add, STRETCH), spacing=2))
 
     @property
-    def forms(self) -> list["OptionsForm"]:
+    def forms(self) -> list[OptionsForm]:
         return [*self._cards]
 
     def get(self) -> Any:
@@ -56,6 +56,6 @@ class RowsEditor(QWidget):
         self._add({})
         self.edited.emit()
 
-    def _remove(self, form: "OptionsForm") -> None:
+    def _remove(self, form: OptionsForm) -> None:
         discard(self._cards.pop(form))
         self.edited.emit()

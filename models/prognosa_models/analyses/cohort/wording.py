@@ -11,10 +11,10 @@ class Wording(Options):
 
     template: str
     plural_template: str | None = None
-    arguments: dict[str, "int | str | Wording | tuple[int | str | Wording, ...]"]
+    arguments: dict[str, int | str | Wording | tuple[int | str | Wording, ...]]
 
     @staticmethod
-    def of(message: Message) -> "Wording":
+    def of(message: Message) -> Wording:
         def kept(value: object) -> Any:
             if isinstance(value, list | tuple):
                 return tuple(map(kept, value))

@@ -186,7 +186,7 @@ class LandmarkForms(OfDynamicModel):
             values = (f.decimals(row["brier"], 4), difference(row), f.three(row["c"]), f.three(row["auc"]))
             return [name, f.count(row["parameters"]), *values]
 
-        rows = map(line, forms.ids or (), forms.rows())
+        rows = map(line, forms.ids or (), forms.rows(), strict=True)
         notes = [
             msg(
                 "{folds} folds of patients, {repeats} times over, seed {seed}; means over the landmarks, on the same "

@@ -38,7 +38,7 @@ class Measured(Options):
     levels: tuple[str, ...]
 
     @staticmethod
-    def of(name: str, column: Column) -> "Measured":
+    def of(name: str, column: Column) -> Measured:
         return Measured(name=name, title=column.title, unit=column.unit, levels=() if column.numeric else column.levels)
 
 

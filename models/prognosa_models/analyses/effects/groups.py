@@ -56,14 +56,14 @@ class ColumnFit:
     """The columns of one patient in each stratum."""
 
     @staticmethod
-    def of_model(fitting: Fitting) -> "ColumnFit":
+    def of_model(fitting: Fitting) -> ColumnFit:
         """The model as it stands, by its columns that do not change over time."""
         fixed = len(fitting.model.centre)
         span = Span(np.eye(fixed, fitting.model.design.size), np.ones(fixed), np.zeros((fixed, 0)))
         return ColumnFit(fitting, span, np.zeros((fitting.cohort.follow_up.stratum.max() + 1, fixed)))
 
     @staticmethod
-    def of(cohort: Cohort, x: Floats, progress: Progress) -> "ColumnFit | None":
+    def of(cohort: Cohort, x: Floats, progress: Progress) -> ColumnFit | None:
         """None where there is no finite estimate, or no standard error."""
         stratum = cohort.follow_up.stratum
         span = Span.of(x, stratum, part(progress, 0, 0.2))

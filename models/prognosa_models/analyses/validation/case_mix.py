@@ -46,7 +46,7 @@ class Mix:
     sd: float
 
     @staticmethod
-    def of(id: str, trait: Trait, old: Moments, new: Floats) -> "Mix":
+    def of(id: str, trait: Trait, old: Moments, new: Floats) -> Mix:
         found = (value for each in (old, Moments.of(new)) for value in (each.mean, each.sd))
         return Mix(id, trait, *(np.nan if value is None else value for value in found))
 

@@ -106,7 +106,7 @@ class CrossValidation(OfOwnData):
 
     def prepared(self, inputs: Inputs, progress: Progress) -> tuple[Subject, Setting]:
         subject, setting = super().prepared(inputs, progress)
-        if min(subject.cohort.effective_size, subject.cohort.units().max() + 1) < self.folds:
+        if min(subject.cohort.effective_size, int(subject.cohort.units().max()) + 1) < self.folds:
             raise InputError("There are too few events or patients for {folds} folds.", folds=self.folds).about("folds")
         return subject, setting
 

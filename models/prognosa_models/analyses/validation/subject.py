@@ -30,13 +30,13 @@ class Subject:
     models: Sequence[FittedModel] = ()
 
     @staticmethod
-    def of(inputs: Inputs, model: str, progress: Progress) -> "Subject":
+    def of(inputs: Inputs, model: str, progress: Progress) -> Subject:
         if inputs.recipe(model).kind in DYNAMIC:
             return Subject.built(inputs.dynamic(model, progress), inputs, part(progress, 1, 1))
         return Subject.built(inputs.development(model, progress), inputs, part(progress, 1, 1))
 
     @staticmethod
-    def built(found: Development | DynamicDevelopment, inputs: Inputs, progress: Progress) -> "Subject":
+    def built(found: Development | DynamicDevelopment, inputs: Inputs, progress: Progress) -> Subject:
         if isinstance(found, DynamicDevelopment):
             return Subject(found.history.patients, DynamicRepeater(found, own_landmarks(found, progress)))
         return Subject(inputs.dataset(found.recipe.data, progress), found.repeater, [found.model])
@@ -45,7 +45,7 @@ class Subject:
     def cohort(self) -> Cohort:
         return self.repeater.candidates
 
-    def without(self, rows: Flags, inputs: Inputs, progress: Progress) -> "Subject":
+    def without(self, rows: Flags, inputs: Inputs, progress: Progress) -> Subject:
         """Built again, knots and all, from the other rows of its data."""
         if isinstance(self.repeater, DynamicRepeater):
             recipe, history = self.repeater.development.recipe, self.repeater.development.history

@@ -51,7 +51,7 @@ class Derived:
     columns: tuple[Column, ...]
     description: Message
     notes: tuple[Message, ...] = ()
-    learnt: "Derivation | None" = None
+    learnt: Derivation | None = None
 
 
 class Derivation(BaseStep):

@@ -25,7 +25,7 @@ class Shape:
     knots: tuple[float, ...] = ()
 
     @staticmethod
-    def of(at: int, term: Term, landmarks: Floats) -> "Shape":
+    def of(at: int, term: Term, landmarks: Floats) -> Shape:
         """A spline's knots are spread evenly from a tenth to nine tenths of the way."""
         knots = np.quantile(landmarks / landmarks[-1], np.linspace(0.1, 0.9, term.landmark_knots or 0))
         return Shape(at, term.landmark_degree, tuple(knots.tolist()))

@@ -27,7 +27,7 @@ class Series:
     column: Column
 
     @staticmethod
-    def of(patient: Indices, time: Floats, moment: Floats, column: Column) -> "Series":
+    def of(patient: Indices, time: Floats, moment: Floats, column: Column) -> Series:
         """`moment` orders measurements that have one time, such as those of a day. Numbers of the same moment are
         averaged, since nothing says which came last."""
         column.require_decided()
@@ -115,7 +115,7 @@ class History:
         days: Floats = dates - start if self.unit == "hours" else np.floor(dates) - np.floor(start)
         return days / DAYS_IN[self.unit]
 
-    def matched(self, matches: Sequence[Match], original: Dataset) -> "History":
+    def matched(self, matches: Sequence[Match], original: Dataset) -> History:
         """Under the names, units and levels of a model's own data."""
         fixed, changing, rows, columns = {**self.fixed}, {**self.changing}, {**self.rows}, {**self.patients.columns}
         for match in matches:
@@ -130,7 +130,7 @@ class History:
             self, patients=Dataset(columns, self.patients.rows), fixed=fixed, changing=changing, rows=rows, _series={}
         )
 
-    def counted_in(self, unit: str, follow_up: str) -> "History":
+    def counted_in(self, unit: str, follow_up: str) -> History:
         if unit == self.unit or unit not in DAYS_IN or self.patients.find(follow_up) is None:
             return self
         factor, time = DAYS_IN[self.unit] / DAYS_IN[unit], self.patients[follow_up]
@@ -141,7 +141,7 @@ class History:
             self, patients=Dataset(columns, self.patients.rows), time=self.time * factor, unit=unit, _series={}
         )
 
-    def without(self, recipe: DynamicRecipe, patients: Flags) -> "History":
+    def without(self, recipe: DynamicRecipe, patients: Flags) -> History:
         return replace(self, patients=self.patients.blanked(recipe.roles["event"], patients))
 
 

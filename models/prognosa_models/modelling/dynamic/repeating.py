@@ -36,7 +36,7 @@ class Landmarked(Cohort):
     predictors: Dataset
 
     @staticmethod
-    def of(model: DynamicModel, recipe: DynamicRecipe, history: History, stack: Stack) -> "Landmarked":
+    def of(model: DynamicModel, recipe: DynamicRecipe, history: History, stack: Stack) -> Landmarked:
         """The recipe, the history and the stack may be those of new patients."""
         window, order = model.window, np.lexsort((stack.stop, stack.start))
         patient, start, event = stack.patient[order], stack.start[order], stack.event[order]
@@ -67,7 +67,7 @@ class Landmarked(Cohort):
             predictors=stack.predictors.take(order),
         )
 
-    def take(self, chosen: Flags) -> "Landmarked":
+    def take(self, chosen: Flags) -> Landmarked:
         some = super().take(chosen)
         assert isinstance(some, Landmarked)
         return replace(some, landmark=self.landmark[chosen], predictors=self.predictors.take(np.flatnonzero(chosen)))

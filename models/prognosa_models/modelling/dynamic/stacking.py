@@ -38,7 +38,7 @@ class Ends:
     competing: Flags | None
 
     @staticmethod
-    def of(recipe: DynamicRecipe, history: History, progress: Progress) -> "Ends":
+    def of(recipe: DynamicRecipe, history: History, progress: Progress) -> Ends:
         names = (
             "data",
             "time",
@@ -102,7 +102,7 @@ class Stack:
         return None if own is None else own[self.patient] & (self.stop == self.ends.time[self.patient])
 
     @staticmethod
-    def of(ends: Ends, patient: Indices, start: Floats, end: Floats, known: Known, left_out: Floats) -> "Stack":
+    def of(ends: Ends, patient: Indices, start: Floats, end: Floats, known: Known, left_out: Floats) -> Stack:
         rows = np.flatnonzero(known.reason < 0)
         if not len(rows):
             raise InputError(

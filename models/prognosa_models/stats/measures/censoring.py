@@ -57,7 +57,7 @@ class Censoring:
         at_risk, _, survival = self._slots
         return _over(np.roll(survival, 1, axis=1), at_risk).take(self.follow_up.any_cause.risk_sets.leave, axis=1)
 
-    def at(self, time: float) -> "Known":
+    def at(self, time: float) -> Known:
         ended, going = states(self.follow_up.any_cause, time)
         had, free = states(self.follow_up, time)
         slot = (
@@ -68,7 +68,7 @@ class Censoring:
         each = np.where((left > 0) | ((survival < 1e-12) & self.weights.any(axis=1)), _over(survival, left), np.nan)
         return Known(self, slot, had, free, ended, going, self.weights * (self.step * ended + each[:, None] * going))
 
-    def through(self, shares: Floats, known: "Known") -> Floats:
+    def through(self, shares: Floats, known: Known) -> Floats:
         """For one sample. Given the derivatives of something by the logarithms of the rows' shares, what each row's
         weight does to it by way of the estimated curve."""
         sets, (at_risk, dying, _), weight = (

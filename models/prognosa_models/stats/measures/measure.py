@@ -31,23 +31,23 @@ class Measure:
     size: Callable[[], Floats] | None = None
     """Of a share: the effective number of patients, for when it is 0 or 1 and so seems to have no error."""
 
-    def _with(self, other: "Measure", value: Floats, by_self: Floats | float, by_other: Floats | float) -> "Measure":
+    def _with(self, other: Measure, value: Floats, by_self: Floats | float, by_other: Floats | float) -> Measure:
         def influence() -> Floats:
             assert self.influence and other.influence
             return _by_part(by_self) * self.influence() + _by_part(by_other) * other.influence()
 
         return Measure(value, influence if self.influence and other.influence else None)
 
-    def __sub__(self, other: "Measure") -> "Measure":
+    def __sub__(self, other: Measure) -> Measure:
         return self._with(other, self.value - other.value, 1, -1)
 
-    def __mul__(self, other: "Measure") -> "Measure":
+    def __mul__(self, other: Measure) -> Measure:
         return self._with(other, self.value * other.value, other.value, self.value)
 
-    def __truediv__(self, other: "Measure") -> "Measure":
+    def __truediv__(self, other: Measure) -> Measure:
         return self._with(other, self.value / other.value, 1 / other.value, -self.value / other.value**2)
 
-    def times(self, factor: Floats | float, plus: Floats | float = 0.0) -> "Measure":
+    def times(self, factor: Floats | float, plus: Floats | float = 0.0) -> Measure:
         influence, covariance = self.influence, self.covariance
         return Measure(
             self.value * factor + plus,
@@ -56,16 +56,16 @@ class Measure:
             df=self.df,
         )
 
-    def on(self, scale: Scale) -> "Measure":
+    def on(self, scale: Scale) -> Measure:
         return replace(self, scale=scale)
 
-    def spent(self) -> "Measure":
+    def spent(self) -> Measure:
         """With any influence worked out now, so that what it was made from can be let go."""
         found = self.influence() if self.influence and len(self.value) == 1 else None
         return Measure(self.value, None if found is None else lambda: found, self.scale)
 
     @staticmethod
-    def mean_over(parts: Sequence[tuple[Indices, "Measure"]], rows: int) -> "Measure":
+    def mean_over(parts: Sequence[tuple[Indices, Measure]], rows: int) -> Measure:
         """Of one measure in several sets of rows, weighted by their sizes. Sets that lack it are left out."""
         values = np.array([part.value for _, part in parts])
         weights = np.isfinite(values) * np.array([len(own) for own, _ in parts])[:, None, None]
@@ -80,7 +80,7 @@ class Measure:
         return Measure((np.nan_to_num(values) * weights).sum(axis=0), influence, parts[0][1].scale)
 
     @staticmethod
-    def joined(parts: Sequence["Measure"]) -> "Measure":
+    def joined(parts: Sequence[Measure]) -> Measure:
         def influence() -> Floats:
             return np.vstack([part.influence() for part in parts if part.influence])
 
@@ -103,7 +103,7 @@ class Estimated:
 
     @staticmethod
     @np.errstate(all="ignore")
-    def of(measure: Measure, cluster: Indices | None, robust: bool) -> "Estimated":
+    def of(measure: Measure, cluster: Indices | None, robust: bool) -> Estimated:
         value, df = measure.value[0], np.inf
         if not measure.influence or not np.isfinite(value).any():
             covariance = np.full((len(value),) * 2, np.nan)
@@ -117,7 +117,7 @@ class Estimated:
         return Estimated(np.where(np.isfinite(value), value, np.nan), covariance, measure.scale, df, size)
 
     @staticmethod
-    def averaged(repeats: Sequence["Estimated"]) -> "Estimated":
+    def averaged(repeats: Sequence[Estimated]) -> Estimated:
         """The repeats share their patients, so averaging them gains no precision."""
         values, covariances = (np.array([getattr(r, name) for r in repeats]) for name in ("value", "covariance"))
         return replace(repeats[0], value=mean_of_most(values), covariance=mean_of_most(covariances))

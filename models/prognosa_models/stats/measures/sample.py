@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from prognosa_models.stats.kernels import Positions
 from prognosa_models.stats.measures.censoring import Censoring, Known, states
 from prognosa_models.stats.measures.measure import Measure
 
-T = TypeVar("T")
 Kind = Literal["cox", "logistic", "linear"]
 _MOST_CLIPPING = 0.005
 
@@ -37,7 +36,7 @@ class Observed:
     ties: Ties = "efron"
     horizon: float | None = None
 
-    def until(self, horizon: float | None) -> "Observed":
+    def until(self, horizon: float | None) -> Observed:
         """With later events no longer counting as events."""
         if horizon is None:
             return self
@@ -46,7 +45,7 @@ class Observed:
         cut = replace(old, event=states(old, horizon)[0], stratum=np.zeros(len(old), np.intp), competing=competing)
         return replace(self, follow_up=cut, response=cut.event.astype(float), horizon=horizon)
 
-    def take(self, rows: Indices) -> "Observed":
+    def take(self, rows: Indices) -> Observed:
         cluster = None if self.cluster is None else self.cluster[rows]
         # Within one cluster, its patients are all the variation that there is.
         cluster, follow_up = None if cluster is None or not np.ptp(cluster) else cluster, self.follow_up.take(rows)
@@ -134,19 +133,19 @@ class Predicted:
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @staticmethod
-    def of_linear(kind: Kind, linear: Floats) -> "Predicted":
+    def of_linear(kind: Kind, linear: Floats) -> Predicted:
         return Predicted(expit(linear) if kind == "logistic" else linear, linear)
 
     @staticmethod
-    def of_hazards(hazard: Floats) -> "Predicted":
+    def of_hazards(hazard: Floats) -> Predicted:
         """A stratum in which nobody has had the event yet has a hazard of 0."""
         floor = 0 if hazard.all() else hazard.min(axis=1, initial=1, where=hazard > 0)[:, None] / 2
         return Predicted(-np.expm1(-hazard), np.log(np.maximum(hazard, floor)))
 
-    def take(self, rows: Indices | None) -> "Predicted":
+    def take(self, rows: Indices | None) -> Predicted:
         return self if rows is None else Predicted(self.value.take(rows, axis=1), self.linear.take(rows, axis=1))
 
-    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+    def once[T](self, key: Hashable, work: Callable[[], T]) -> T:
         """For what several samples of the same predictions share."""
         if key not in self._kept:
             self._kept[key] = work()
@@ -195,7 +194,7 @@ class Sample:
     def known(self) -> Known:
         return self.censoring.at(self.observed.horizon or 0)
 
-    def within(self, rows: Flags) -> "Sample":
+    def within(self, rows: Flags) -> Sample:
         """Of a single sample."""
         return replace(self, counts=self.each_count * rows)
 

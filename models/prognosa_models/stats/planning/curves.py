@@ -28,7 +28,7 @@ class Cells:
     chance: Floats
 
     @staticmethod
-    def of(kind: Kind, nodes: Spread, chance: Floats, response: Floats, time: Floats | float = 0) -> "Cells":
+    def of(kind: Kind, nodes: Spread, chance: Floats, response: Floats, time: Floats | float = 0) -> Cells:
         """The arrays broadcast to nodes × outcomes."""
         chance = nodes.mass[:, None] * chance
         kept = chance > 1e-9

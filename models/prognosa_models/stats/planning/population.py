@@ -40,7 +40,7 @@ class Spread:
     mass: Floats
 
     @staticmethod
-    def normal(mean: float, sd: float, skewness: float = 0) -> "Spread":
+    def normal(mean: float, sd: float, skewness: float = 0) -> Spread:
         """With skewness, Pearson's type III: a shifted gamma distribution."""
         from scipy.special import gammainccinv, ndtr
 
@@ -50,13 +50,13 @@ class Spread:
         return Spread(mean + sd * sign * (gammainccinv(shape, ndtr(-sign * _Z)) - shape) / np.sqrt(shape), _NORMAL)
 
     @staticmethod
-    def beta(a: float, b: float, kind: Link) -> "Spread":
+    def beta(a: float, b: float, kind: Link) -> Spread:
         from scipy.special import betaincinv, ndtr
 
         return Spread(link_of(betaincinv(a, b, ndtr(_Z)), kind, betaincinv(b, a, ndtr(-_Z))), _NORMAL)
 
     @staticmethod
-    def binormal(c: float, prevalence: float) -> "Spread":
+    def binormal(c: float, prevalence: float) -> Spread:
         """Calibrated log odds that are normal, with one variance, in those with the outcome and in those without."""
         from scipy.special import ndtri
 
@@ -66,7 +66,7 @@ class Spread:
         return Spread(np.log(prevalence / (1 - prevalence)) + apart * (x - apart / 2), mass / mass.sum())
 
     @staticmethod
-    def of_values(link: Floats, weight: Floats) -> "Spread":
+    def of_values(link: Floats, weight: Floats) -> Spread:
         """Patients of like prediction go together, at their mean."""
         cuts = np.unique(quantiles(link, np.linspace(0, 1, _NODES)[1:-1], weight))
         node = np.searchsorted(cuts, link)
@@ -76,7 +76,7 @@ class Spread:
     def mean_risk(self, kind: Link) -> float:
         return float(risk_of(self.link, kind) @ self.mass)
 
-    def shifted_to(self, risk: float, kind: Link) -> "Spread":
+    def shifted_to(self, risk: float, kind: Link) -> Spread:
         from scipy.optimize import brentq
 
         reach = 50 + np.abs(self.link).max()
