@@ -157,7 +157,8 @@ def main(arguments: list[str]) -> int:
     if command == "test":
         install_qt_libraries()
         offscreen = {**os.environ, "QT_QPA_PLATFORM": "offscreen"}
-        return subprocess.call([PYTHON, "-m", "pytest", *rest], cwd=ROOT, env=offscreen)
+        everything = ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
+        return subprocess.call([PYTHON, "-m", "pytest", *(rest or everything)], cwd=ROOT, env=offscreen)
     if rest[:1] != ["run"]:
         install_qt_libraries()
     # -P keeps files in the user's folder from shadowing modules.

@@ -26,9 +26,9 @@ _UNUSED_FILES = re.compile(
 # Every Windows 10 from version 1809 has these. Wine has others too, such as the C++ runtime, which would hide a gap.
 _OF_WINDOWS = re.compile(
     r"(api-ms-win-.*|advapi32|authz|bcrypt|bcryptprimitives|comctl32|comdlg32|crypt32|d2d1|d3d9|d3d11|d3d12|dbghelp"
-    r"|dwmapi|dwrite|dxgi|gdi32|icuuc|imm32|iphlpapi|kernel32|mpr|msvcrt|netapi32|ntdll|ole32|oleaut32|propsys|psapi"
-    r"|rpcrt4|setupapi|shcore|shell32|shlwapi|uiautomationcore|user32|userenv|uxtheme|version|winmm|ws2_32|wtsapi32)"
-    r"\.dll"
+    r"|dwmapi|dwrite|dxgi|gdi32|icuuc|imm32|iphlpapi|kernel32|mpr|mscms|msvcrt|netapi32|ntdll|ole32|oleaut32|propsys"
+    r"|psapi|rpcrt4|setupapi|shcore|shell32|shlwapi|uiautomationcore|user32|userenv|uxtheme|version|winmm|ws2_32"
+    r"|wtsapi32)\.dll"
 )
 
 Entry = tuple[str, str, str]

@@ -15,7 +15,7 @@ from string import Template
 from common import HERE, VERSION
 
 NAME = "THIRD-PARTY-NOTICES.txt"
-_LICENCE = re.compile(r"(licen[sc]e|copying|notice)(?!.*\.(py|pyc|pyi|rtf|docx)$)", re.IGNORECASE)
+_LICENCE = re.compile(r"(licen[sc]e|copying|copyright|notice)(?!.*\.(py|pyc|pyi|rtf|docx)$)", re.IGNORECASE)
 # Ours, and Qt's, which has no licence in its wheels and is covered by the preface.
 _WITHOUT_FILES = {"prognosa", "pyside6_essentials", "shiboken6"}
 

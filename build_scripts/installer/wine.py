@@ -13,14 +13,20 @@ from pathlib import Path
 
 from common import emptied, require, run, say
 
-PYTHON, ICU = "3.14.7", "78"
+PYTHON, ICU = "3.14.6", "78"
 _UCRT = "ucrt=10.0.26100.0"
 _GCC = "x86_64-w64-mingw32-gcc"
-_PRNG = """
-#include <windows.h>
-BOOLEAN NTAPI SystemFunction036(PVOID, ULONG);
-__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) { return SystemFunction036(data, size); }
-"""
+_IN_C = {
+    "bcryptprimitives": """
+        BOOLEAN NTAPI SystemFunction036(PVOID, ULONG);
+        __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE to, SIZE_T size) { return SystemFunction036(to, size); }
+    """,
+    # Qt is told that the screen has no colour profile.
+    "mscms": "".join(
+        f"__declspec(dllexport) void *{name}(void) {{ return 0; }}"
+        for name in ("OpenColorProfileW", "WcsCreateIccProfile", "GetColorProfileFromHandle", "CloseColorProfile")
+    ),
+}
 
 
 def require_tools() -> None:
@@ -57,8 +63,9 @@ def make_stand_ins(work: Path) -> None:
     folder, icu = emptied(work / "system32"), _conda(work, "icu", f"icu={ICU}") / "Library/bin"
     for library in (python(work) / "ucrtbase.dll", icu / f"icuuc{ICU}.dll", icu / f"icudt{ICU}.dll"):
         shutil.copy(library, folder)
-    (source := work / "prng.c").write_text(_PRNG)
-    run(_GCC, "-shared", "-o", folder / "bcryptprimitives.dll", source, "-ladvapi32")
+    for name, code in _IN_C.items():
+        (source := work / f"{name}.c").write_text(f"#include <windef.h>\n{code}")
+        run(_GCC, "-shared", "-o", folder / f"{name}.dll", source, "-ladvapi32")
     # Windows has ICU's functions without the version in their names.
     exports = re.findall(rf"(?<=\0)(u\w+)_{ICU}(?=\0)".encode(), (icu / f"icuuc{ICU}.dll").read_bytes())
     forwards = [f"{name} = icuuc{ICU}.{name}_{ICU}" for name in sorted({*map(bytes.decode, exports)})]
@@ -88,7 +95,7 @@ def running(prefix: Path, work: Path, **variables: str) -> Iterator[Wine]:
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("WINE", "PYTHON"))} | {
         "WINEPREFIX": str(prefix),
         "WINEDEBUG": "-all",
-        "WINEDLLOVERRIDES": "mscoree,mshtml=;winemenubuilder.exe,winedbg.exe,wbemprox=d;ucrtbase=n,b",
+        "WINEDLLOVERRIDES": "mscoree,mshtml=;winemenubuilder.exe,winedbg.exe,wbemprox=d;ucrtbase,mscms=n,b",
         "LC_ALL": "C.UTF-8",
         **variables,
     }

@@ -14,7 +14,7 @@ from tests.report.test_report import composed, prose
 @pytest.mark.parametrize("kind", ["nomogram", "equation"])
 def test_default_horizons_stop_where_few_are_at_risk(kind):
     random = np.random.default_rng(1)
-    columns = {"x": random.normal(size=400), "time": random.exponential(15, 400), "status": np.arange(400) % 2}
+    columns = {"x": random.normal(size=400), "time": random.exponential(13, 400), "status": np.arange(400) % 2}
     assert 0 < (columns["time"] >= 60).sum() < 10
     for unit in ("months", None):
         horizons = result({"kind": kind}, cox(["x"], time_unit=unit), development=columns).facts.horizons

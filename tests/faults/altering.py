@@ -47,9 +47,9 @@ def akin(old):
 
 
 def altered(data, content):
-    path = data.draw(st.sampled_from([*places(content)]), "place")
+    path = data.draw(st.sampled_from([*places(content)]), label="place")
     values = data.draw(st.sampled_from([VALUES, *[akin(at(content, path))] * 3]).map(lambda own: Choices(own)))
-    return put(content, path, data.draw(st.sampled_from(values), "value"))
+    return put(content, path, data.draw(st.sampled_from(values), label="value"))
 
 
 class Choices(tuple):
@@ -59,9 +59,9 @@ class Choices(tuple):
 
 def damaged(data, content):
     """Cut short, or with some bytes replaced, removed or put in."""
-    start = data.draw(st.sampled_from(range(len(content))), "start")
-    stop = start + data.draw(st.sampled_from([0, 1, 1, 4, 100, len(content)]), "length")
-    return content[:start] + data.draw(st.binary(max_size=4), "bytes") + content[stop:]
+    start = data.draw(st.sampled_from(range(len(content))), label="start")
+    stop = start + data.draw(st.sampled_from([0, 1, 1, 4, 100, len(content)]), label="length")
+    return content[:start] + data.draw(st.binary(max_size=4), label="bytes") + content[stop:]
 
 
 def members_of(path):

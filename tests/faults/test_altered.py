@@ -38,7 +38,7 @@ def folder(tmp_path_factory):
 
 
 def a_project(data):
-    return projects()[data.draw(st.sampled_from([*projects()]), "project")]
+    return projects()[data.draw(st.sampled_from([*projects()]), label="project")]
 
 
 def saved(project, folder):
@@ -59,9 +59,11 @@ def assert_refused_or_the_same(path, project):
 
 
 def with_another_array(data, members):
-    name = data.draw(st.sampled_from([name for name in members if name.startswith("arrays")]), "member")
+    name = data.draw(st.sampled_from([name for name in members if name.startswith("arrays")]), label="member")
     old, number = members[name], struct.pack("<d", data.draw(st.sampled_from([0, -1, 0.5, 1e308, np.nan, np.inf])))
-    return members | {name: data.draw(st.sampled_from([b"", old[8:], old[1:], old * 2, number + old[8:]]), "array")}
+    return members | {
+        name: data.draw(st.sampled_from([b"", old[8:], old[1:], old * 2, number + old[8:]]), label="array")
+    }
 
 
 def with_another_value(data, members):
@@ -157,7 +159,7 @@ def test_a_model_file_with_other_bytes(folder, data):
 
 @given(st.data())
 def test_an_altered_model_file_that_no_checksum_gives_away(folder, data):
-    text, project = model_files()[data.draw(st.sampled_from([*model_files()]), "model")]
+    text, project = model_files()[data.draw(st.sampled_from([*model_files()]), label="model")]
     content = altered(data, json.loads(text))
     (path := folder / "model.json").write_text(json.dumps(content | {"checksum": _checksum(json.dumps(content))}))
     own = next(iter(project.plan.model.values()))
@@ -173,7 +175,7 @@ def test_an_altered_model_file_that_no_checksum_gives_away(folder, data):
 
 
 def an_example(data):
-    name = data.draw(st.sampled_from(sorted(path.name for path in EXAMPLES.glob("*.toml"))), "example")
+    name = data.draw(st.sampled_from(sorted(path.name for path in EXAMPLES.glob("*.toml"))), label="example")
     return (EXAMPLES / name).read_text(encoding="utf-8").replace('path = "', f'path = "{EXAMPLES}/')
 
 

@@ -120,7 +120,7 @@ def test_the_command_line_names_the_cause(tmp_path, open_folder, capsys):
     if os.geteuid() == 0:
         with unprivileged():
             assert run(open_folder / "out", "--report") == 2
-        assert "report.docx: Permission denied" in capsys.readouterr().err
+        assert "“report.docx” could not be saved: Permission denied" in capsys.readouterr().err
 
 
 def test_a_failed_save_keeps_the_work_open_and_unsaved(editing, path):

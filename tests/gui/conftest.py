@@ -15,6 +15,13 @@ from prognosa_resources import EXAMPLES
 from tests.gui.driver import User
 
 
+@pytest.fixture(scope="module", autouse=True)
+def quick_collections():
+    """Each test ends with a collection, which need not go through all that the libraries have loaded."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture
 def start(qapp, tmp_path, monkeypatch):
     """Starts the program, as often as a test likes, with one home folder. An unexpected error fails the test."""

@@ -144,7 +144,7 @@ def test_a_dropped_file_opens(user):
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(os.fspath(EXAMPLES / "gbsg.csv"))])
     how = (Qt.DropAction.CopyAction, data, LEFT, Qt.KeyboardModifier.NoModifier)
-    QApplication.sendEvent(user.window, QDragEnterEvent(QPointF(600, 300).toPoint(), *how))
+    QApplication.sendEvent(user.window, QDragEnterEvent(QPointF(600, 300), *how))
     QApplication.sendEvent(user.window, QDropEvent(QPointF(600, 300), *how))
     user.settle()
     user.click(user.dialog.go)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -143,26 +143,35 @@ class ModelFile(Options):
     def text(self) -> str:
         """A line for each of the main entries."""
         content = self.model_dump(mode="json", exclude={"recipe": {"file"}})
-        content["checksum"] = _checksum(json.dumps(content))
-        lines = (f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in content.items())
-        return "{\n" + ",\n".join(lines) + "\n}\n"
+        entries = [f" {_dumps(key)}: {_dumps(value, ensure_ascii=False)}" for key, value in content.items()]
+        entries.append(f' "checksum": "{_checksum("{" + ",".join(entries) + "}")}"')
+        return "{\n" + ",\n".join(entries) + "\n}\n"
 
 
 def _rising(values: Sequence[float], fewest: int) -> bool:
     return not values or (len(values) >= fewest and bool((np.diff(values) > 0).all()))
 
 
+def _dumps(content: object, **how: Any) -> str:
+    """This and `_loads` go through Python, which lets the window's thread in. A baseline can have a million steps."""
+    return "".join(json.JSONEncoder(**how).iterencode(content))
+
+
+def _loads(text: str, **how: Any) -> Any:
+    return json.loads(text, parse_float=lambda number: float(number), **how)
+
+
 def _checksum(text: str) -> str:
     """It holds whatever another program does to the layout, the order of keys or the spelling of numbers."""
-    content = json.loads(text, parse_int=float)
+    content = _loads(text, parse_int=float)
     content.pop("checksum", None)
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(_dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 @lru_cache(8)
 def parse_model(text: str) -> ModelFile:
     try:
-        content = json.loads(text)
+        content = _loads(text)
         if content["format"] == "prognosa-model" and content["version"] > VERSION:
             raise _NewerError(str(content.get("program")))
         require(content.pop("checksum") == _checksum(text))

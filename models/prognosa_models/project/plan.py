@@ -2,10 +2,11 @@
 
 import tomllib
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
-from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from prognosa_models.analyses.registry import AnyAnalysis
 from prognosa_models.data.preparing import DataSpec
@@ -25,21 +26,38 @@ class Item(NamedTuple):
     name: str
 
 
-def relinked(value: Any, rename: Mapping[Item, str], found: list[Item]) -> Any:
-    """Options with the items that they pick renamed, at any depth. Those items are also listed in `found`."""
-    if isinstance(value, tuple):
-        return tuple(relinked(item, rename, found) for item in value)
-    if not isinstance(value, Options):
+def picked(value: object) -> Iterator[Item]:
+    """The items that options pick, at any depth."""
+    if isinstance(value, Options):
+        for name, section in _picks(type(value)).items():
+            target = getattr(value, name) or ()
+            yield from (Item(section, each) for each in (target if isinstance(target, tuple) else (target,)))
+        value = tuple(vars(value).values())
+    for each in value if isinstance(value, tuple) else ():
+        if each and not isinstance(each, str):
+            yield from picked(each)
+
+
+def relinked(value: Any, rename: Mapping[Item, str]) -> Any:
+    """Options with the items that they pick renamed. A part that picks none is not copied."""
+    if not any(picked(value)):
         return value
-    changes: dict[str, Any] = {}
-    for name, shown in shown_fields(type(value)).items():
-        if shown.picks in ("data", "model", "analysis") and (target := getattr(value, name)):
-            items = [Item(shown.picks, each) for each in (target if isinstance(target, tuple) else (target,))]
-            names = tuple(rename.get(item, item.name) for item in items)
-            found += items
-            changes[name] = names if isinstance(target, tuple) else names[0]
-    nested = {name: item for name, item in value if isinstance(item, tuple | BaseModel) and name not in changes}
-    return value.model_copy(update=changes | {name: relinked(item, rename, found) for name, item in nested.items()})
+    if isinstance(value, tuple):
+        return tuple(relinked(each, rename) for each in value)
+    changes = {name: relinked(each, rename) for name, each in vars(value).items()}
+    for name, section in _picks(type(value)).items():
+        if isinstance(target := changes[name], tuple):
+            changes[name] = tuple(rename.get(Item(section, each), each) for each in target)
+        else:
+            changes[name] = rename.get(Item(section, target), target)
+    return value.model_copy(update=changes)
+
+
+@cache
+def _picks(kind: type[Options]) -> dict[str, Section]:
+    return {
+        name: section for name, shown in shown_fields(kind).items() for section in SECTIONS if shown.picks == section
+    }
 
 
 class Plan(Options):
@@ -71,8 +89,7 @@ class Plan(Options):
             ("report", self.report),
         )
         for name, options in named:
-            relinked(options, {}, needs := list[Item]())
-            if missing := [needed.name for needed in needs if needed not in self]:
+            if missing := [needed.name for needed in picked(options) if needed not in self]:
                 raise InputError("“{name}” refers to “{missing}”, which is not defined.", name=name, missing=missing[0])
         for item in self.items():
             if any(needed.section == item.section for needed in self.needs(item)) and item in self.dependants(item):
@@ -90,9 +107,7 @@ class Plan(Options):
         return options
 
     def needs(self, item: Item) -> list[Item]:
-        found: list[Item] = []
-        relinked(self[item], {}, found)
-        return found
+        return [*picked(self[item])]
 
     def dependants(self, item: Item) -> list[Item]:
         """Everything that needs the item, directly or not."""

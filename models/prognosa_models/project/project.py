@@ -37,7 +37,7 @@ class Project:
     def key(self, item: Item) -> str:
         """A hash of everything that the item's numbers depend on. Names and file locations are not part of it."""
         if item not in self._keys:
-            options = relinked(self.plan[item], {needed: self.key(needed) for needed in self.plan.needs(item)}, [])
+            options = relinked(self.plan[item], {needed: self.key(needed) for needed in self.plan.needs(item)})
             if item.section == "data":
                 content = self.sources[item.name].digest + options.model_dump_json(include={"variables", "steps"})
             else:
@@ -127,12 +127,11 @@ class Project:
 
         sections = {
             section: {
-                name: relinked(options, names, [])
-                for name, options in kept(section, getattr(self.plan, section)).items()
+                name: relinked(options, names) for name, options in kept(section, getattr(self.plan, section)).items()
             }
             for section in SECTIONS
         }
         left = [item.name for item in names if item.section == "analysis"]
-        shown = {name: relinked(getattr(self.plan, name).only(left), names, []) for name in ("figures", "report")}
+        shown = {name: relinked(getattr(self.plan, name).only(left), names) for name in ("figures", "report")}
         plan = Plan.model_validate(sections | shown)
         return Project(plan, kept("data", self.sources), kept("analysis", self.results), self.splits)

@@ -3,12 +3,11 @@
 import hashlib
 import json
 import re
-import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from prognosa_models.files import digest, free_path, make_folder, write_together
+from prognosa_models.files import digest, free_path, make_folder, write_file, write_together
 from prognosa_models.messages import InputError, Text, msg
 
 DOCUMENTS = ("report.docx", "report.html", "tables.xlsx")
@@ -45,7 +44,7 @@ def fill(folder: Path, files: Mapping[str, bytes], replace: bool) -> list[Text]:
 def _keep(path: Path) -> Text:
     copy = free_path(path.with_stem(f"{path.stem}-kept"))
     try:
-        shutil.copy2(path, copy)
+        write_file(copy, path.read_bytes())
     except OSError as error:
         raise InputError("{place}: {cause}", place=copy.name, cause=error.strerror or str(error)) from None
     return msg("“{name}” was yours or had your changes, so it is kept as “{copy}”.", name=path.name, copy=copy.name)

@@ -7,6 +7,7 @@ that the compiled code does not test them for Python's negative indexing.
 import functools
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +31,16 @@ def compiled[**P, R](loop: Callable[P, R]) -> Callable[P, R]:
             with _compiling:
                 import numba
 
-                ready.append(numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=_ANY_ORDER)(loop))
-        return ready[0](*args, **kwargs)
+                fast = numba.njit(nogil=True, error_model="numpy", fastmath=_ANY_ORDER)(loop)
+                # Where no folder can be written to, it is compiled at every start.
+                with suppress(RuntimeError):
+                    fast.enable_caching()
+                ready.append(fast)
+        try:
+            return ready[0](*args, **kwargs)
+        except OSError:
+            # It has been compiled, but the disk had no room to keep it.
+            return ready[0](*args, **kwargs)
 
     return call
 

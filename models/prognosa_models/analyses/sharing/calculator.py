@@ -58,14 +58,18 @@ class Bedside(OfFile):
             | {k: v for k, v in own.items() if v}
         )
 
+    def _file(self, inputs: Inputs, progress: Progress) -> tuple[ModelFile, tuple[float, ...]]:
+        horizons = settled_horizons(inputs.portable(self.model, progress).fixed[1], self.horizons)
+        return self.written(inputs, horizons, progress), horizons
+
     def check(self, inputs: Inputs, progress: Progress) -> list[Text]:
-        asked = Formula(parse_model(self.compute(inputs, progress).facts.text).portable()).asked
+        asked = Formula(self._file(inputs, progress)[0].portable()).asked
         return [msg("It will ask for: {names}.", names=[with_unit(each.title, each.unit) for each, _ in asked])]
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[BedsideFacts]:
-        horizons = settled_horizons(inputs.portable(self.model, progress).fixed[1], self.horizons)
-        file = self.written(inputs, horizons, progress)
-        return Result(BedsideFacts(text=file.text(), horizons=horizons, language=self.language), summary_of(file))
+        file, horizons = self._file(inputs, progress)
+        text = file.text()
+        return Result(BedsideFacts(text=text, horizons=horizons, language=self.language), summary_of(text))
 
     @staticmethod
     def present(result: Result[BedsideFacts]) -> Document:

@@ -65,8 +65,8 @@ class SharedModel(OfFile):
         return [built_from(self.written(inputs, (), progress))]
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result[FileFacts]:
-        file = self.written(inputs, (), progress)
-        return Result(FileFacts(text=file.text()), summary_of(file))
+        text = self.written(inputs, (), progress).text()
+        return Result(FileFacts(text=text), summary_of(text))
 
     @staticmethod
     def present(result: Result[FileFacts]) -> Document:
@@ -82,7 +82,9 @@ class SharedModel(OfFile):
         )
 
 
-def summary_of(file: ModelFile) -> dict[str, Numbers]:
+def summary_of(text: str) -> dict[str, Numbers]:
+    """From the text, which is then known to open, and has been read by the time that the window shows it."""
+    file = parse_model(text)
     counts = {"n": file.development.patients, "events": file.development.events}
     return {"summary": Numbers.of_values(counts | {"parameters": len(file.columns) * len(file.fits)})}
 
