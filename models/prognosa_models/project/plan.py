@@ -44,8 +44,9 @@ def relinked(value: Any, rename: Mapping[Item, str]) -> Any:
         return value
     if isinstance(value, tuple):
         return tuple(relinked(each, rename) for each in value)
+    kind: type = type(value)
     changes = {name: relinked(each, rename) for name, each in vars(value).items()}
-    for name, section in _picks(type(value)).items():
+    for name, section in _picks(kind).items():
         if isinstance(target := changes[name], tuple):
             changes[name] = tuple(rename.get(Item(section, each), each) for each in target)
         else:

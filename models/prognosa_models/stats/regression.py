@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -76,9 +77,13 @@ class Whitened:
     scale: Floats
     transform: Floats
 
+    @cached_property
+    def _back(self) -> Floats:
+        return np.linalg.inv(self.scale[:, None] * self.transform).astype(float, copy=False)
+
     def span(self, columns: slice) -> Floats:
         """An orthonormal basis, in whitened coordinates, of some of the original columns."""
-        basis: Floats = np.linalg.qr(np.linalg.inv(self.scale[:, None] * self.transform)[:, columns]).Q
+        basis: Floats = np.linalg.qr(self._back[:, columns]).Q
         return basis
 
     def inflation(self, terms: Sequence[slice]) -> Floats:

@@ -1,7 +1,7 @@
 """Draw resamples as counts over rows, and spread the work on them over threads."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Event
 
@@ -56,6 +56,11 @@ def canonical_units(*keys: Floats) -> Indices:
 def batch_size(rows: int) -> int:
     """Large samples still share each pass over the design matrix between a few resamples, as far as memory allows."""
     return max(min(_CELLS_PER_BATCH // rows, 128), min(2_000_000 // rows, 8), 1)
+
+
+def side_by_side[I, T](work: Callable[[I, Progress], T], items: Sequence[I], rows: int, progress: Progress) -> list[T]:
+    """For jobs that each fit a model of so many rows."""
+    return in_batches(lambda at, check: work(items[at.start], check), len(items), 1, rows, progress)
 
 
 def in_batches[T](

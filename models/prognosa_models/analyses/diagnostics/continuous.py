@@ -10,7 +10,7 @@ from prognosa_models.document.blocks import Paragraph
 from prognosa_models.messages import InputError, Text, msg
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.development import Development
-from prognosa_models.modelling.fitting import fit_cohort
+from prognosa_models.modelling.fitting import Fitting, fit_cohort
 from prognosa_models.modelling.recipe import Recipe
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.options import Shown
@@ -68,6 +68,14 @@ def in_form(cohort: Cohort, at: int, form: FixedTerm, column: Column) -> Cohort:
     """With one term as a line or a spline, whatever it was."""
     values = (*cohort.values[:at], column.numbers()[cohort.rows], *cohort.values[at + 1 :])
     return cohort.with_design(cohort.design.with_term(at, form), values)
+
+
+def common_start(cohort: Cohort, progress: Progress) -> Fitting | None:
+    """From which each variant of the model has little way to go."""
+    try:
+        return None if cohort.design.varying else fit_cohort(cohort, progress)
+    except InputError:
+        return None
 
 
 def method_caveat(recipe: Recipe, firth: bool) -> Iterator[Paragraph]:

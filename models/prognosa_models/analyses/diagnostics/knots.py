@@ -1,21 +1,23 @@
 """How well each continuous predictor fits as a line, and as a spline with each number of knots."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Literal
 
 from prognosa_models.analyses.base import Inputs, Numbers, Result
-from prognosa_models.analyses.diagnostics.continuous import OfContinuous, in_form, method_caveat
+from prognosa_models.analyses.diagnostics.continuous import OfContinuous, common_start, in_form, method_caveat
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Document, Paragraph, Table
 from prognosa_models.document.plots import with_unit
 from prognosa_models.messages import InputError, Remedy, Text, msg, plural
 from prognosa_models.modelling.cohort import Cohort
-from prognosa_models.modelling.fitting import fit_cohort
+from prognosa_models.modelling.fitting import Fitting, fit_cohort
 from prognosa_models.modelling.forms import Term
 from prognosa_models.modelling.recipe import Recipe
 from prognosa_models.modelling.terms import candidate_forms, starting_form
 from prognosa_models.options import Options
 from prognosa_models.progress import Progress, part
+from prognosa_models.stats.resampling import side_by_side
 from prognosa_models.stats.splines import FEWEST_KNOTS, MOST_KNOTS
 
 _COUNTS = (0, *range(FEWEST_KNOTS, MOST_KNOTS + 1))
@@ -50,14 +52,13 @@ class Knots(OfContinuous):
             cohort = in_form(cohort, at, starting_form(forms[at]), column)
         # A form that has to be fixed is settled first, because `auto` will later make its choices beside it.
         fixed = [at for at in columns if cohort.design.varying or cohort.design.partners(at)]
-        settled, rows, choices = cohort, {}, {}
+        settled, rows, choices, near = cohort, {}, {}, common_start(cohort, part(progress, 0.1, 0.1))
         for done, at in enumerate(sorted(columns, key=lambda at: at not in fixed)):
             stage = part(part(progress, 0.1, 1), done / len(columns), (done + 1) / len(columns))
-            column, beside, size = columns[at], cohort if at in fixed else settled, len(forms[at])
-            scores = {
-                count: _scores(in_form(beside, at, form, column), part(stage, step / size, (step + 1) / size))
-                for step, (count, form) in enumerate(forms[at].items())
-            }
+            column, beside = columns[at], cohort if at in fixed else settled
+            variants = [in_form(beside, at, form, column) for form in forms[at].values()]
+            found = side_by_side(partial(_scores, near), variants, len(cohort), stage)
+            scores = dict(zip(forms[at], found, strict=True))
             if not (ranked := sorted(filter(scores.get, scores), key=lambda count: scores[count]["aic"])):
                 raise InputError("No spline can be estimated for: {names}.", names=column.title).about("predictors")
             best = ranked[0]
@@ -89,10 +90,10 @@ class Knots(OfContinuous):
         )
 
 
-def _scores(cohort: Cohort, progress: Progress) -> dict[str, float]:
+def _scores(near: Fitting | None, cohort: Cohort, progress: Progress) -> dict[str, float]:
     """Empty where the model has no estimate."""
     try:
-        fitting = fit_cohort(cohort, part(progress, 0, 0.8))
+        fitting = fit_cohort(cohort, part(progress, 0, 0.8), near=near)
     except InputError:
         return {}
     scores = {"r2": fitting.r2, "aic": fitting.aic}

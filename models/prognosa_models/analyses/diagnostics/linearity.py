@@ -1,12 +1,14 @@
 """Whether the effect of each continuous predictor follows a straight line."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from prognosa_models.analyses.base import Inputs, Numbers, Result
-from prognosa_models.analyses.diagnostics.continuous import OfContinuous, in_form, method_caveat
+from prognosa_models.analyses.diagnostics.continuous import OfContinuous, common_start, in_form, method_caveat
 from prognosa_models.analyses.diagnostics.scatter import scatter_figures, scatter_panel, scatter_tables
 from prognosa_models.analyses.effect_views import value_axis
 from prognosa_models.analyses.fit.analysis import test_row
@@ -18,7 +20,7 @@ from prognosa_models.document.plots import shortened
 from prognosa_models.messages import InputError, Text, msg
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.effects import plotted_range
-from prognosa_models.modelling.fitting import fit_cohort
+from prognosa_models.modelling.fitting import Fitting, fit_cohort
 from prognosa_models.modelling.forms import DEFAULT_KNOTS, Term
 from prognosa_models.modelling.learning import chosen_forms
 from prognosa_models.modelling.outcome import Outcome
@@ -29,7 +31,10 @@ from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Floats
 from prognosa_models.stats.cox import CoxLikelihood
 from prognosa_models.stats.inference import LEVEL
+from prognosa_models.stats.resampling import side_by_side
 from prognosa_models.stats.residuals import martingale_residuals, working_residuals
+
+type _Fit = Callable[[Cohort, Progress], Fitting]
 
 
 class LinearityFacts(Options):
@@ -55,18 +60,24 @@ class Linearity(OfContinuous):
         if development.learnt:
             cohort = chosen_forms(cohort, development.learnt)
         cohort = cohort.with_design(replace(cohort.design, varying=(), time_knots=()))
-        tests, tables = [], dict[str, Numbers]()
-        for done, (at, column) in enumerate(columns.items()):
-            stage = part(part(progress, 0.2, 1), done / len(columns), (done + 1) / len(columns))
-            tests.append((column.name, _test(cohort, at, column, firth, part(stage, 0, 0.4))))
+        near = None if firth else common_start(cohort, part(progress, 0.2, 0.2))
+        fit = partial(fit_cohort, firth=firth, near=near)
+
+        def examine(at: int, stage: Progress) -> tuple[tuple[str, dict[str, float]], dict[str, Numbers]]:
+            column = columns[at]
+            test = _test(cohort, at, column, fit, stage)
             line, x = fix_term(Term(variable=column.name, form="linear"), column, cohort.rows)
-            y, weight = _residuals(in_form(cohort, at, line, column), at, firth, part(stage, 0.4, 0.8))
+            y, weight = _residuals(in_form(cohort, at, line, column), at, fit, stage)
             centre, mean = np.average(x, weights=weight), np.average(y, weights=weight)
             slope = (weight * (x - centre)) @ y / (weight @ (x - centre) ** 2)
             straight, limits = (float(mean - slope * centre), float(slope)), plotted_range(line, x)
             if len(np.unique(x[(x >= limits[0]) & (x <= limits[1])])) < 2:
                 limits = line.observed
-            tables |= scatter_tables(column.name, x, y, weight, cohort.cluster, straight, limits, part(stage, 0.8, 1))
+            scatter = scatter_tables(column.name, x, y, weight, cohort.cluster, straight, limits, stage)
+            return (column.name, test), scatter
+
+        found = side_by_side(examine, [*columns], len(cohort), part(progress, 0.2, 1))
+        tests, tables = [test for test, _ in found], {id: table for _, own in found for id, table in own.items()}
         facts = LinearityFacts(
             outcome=cohort.outcome, recipe=cohort.recipe, terms=tuple(cohort.terms[at] for at in columns)
         )
@@ -77,24 +88,24 @@ class Linearity(OfContinuous):
         return Document(Linearity.title, (*_reading(result), *_figures(result), _table(result)))
 
 
-def _test(cohort: Cohort, at: int, column: Column, firth: bool, progress: Progress) -> dict[str, float]:
+def _test(cohort: Cohort, at: int, column: Column, fit: _Fit, progress: Progress) -> dict[str, float]:
     """The one that a fit reports for this spline, and so robust where the model is."""
     try:
         spline = fix_term(Term(variable=column.name, form="spline", knots=DEFAULT_KNOTS), column, cohort.rows)[0]
-        model = fit_cohort(in_form(cohort, at, spline, column), progress, firth).model
+        model = fit(in_form(cohort, at, spline, column), progress).model
     except InputError:
         return dict.fromkeys(("chi2", "df", "p", "knots"), np.nan)
     return test_row(model.test(model.design.columns_of(at, nonlinear=True))) | {"knots": len(spline.knots)}
 
 
-def _residuals(cohort: Cohort, at: int, firth: bool, progress: Progress) -> tuple[Floats, Floats]:
+def _residuals(cohort: Cohort, at: int, fit: _Fit, progress: Progress) -> tuple[Floats, Floats]:
     """And their weights, for a cohort in which the term is linear."""
     if isinstance(likelihood := cohort.likelihood, CoxLikelihood):
         others = cohort.without(at)
-        eta = fit_cohort(others, progress, firth).eta if others.terms else cohort.working_offset
+        eta = fit(others, progress).eta if others.terms else cohort.working_offset
         return martingale_residuals(likelihood, eta), cohort.follow_up.weight
     blocks = (index for index, block in enumerate(cohort.design.blocks) if index == at or at not in block.terms)
-    fitting = fit_cohort(cohort.only(blocks), progress, firth)
+    fitting = fit(cohort.only(blocks), progress)
     residuals, weight = working_residuals(likelihood, fitting.eta)
     slope, x = fitting.model.coefficients[fitting.model.design.blocks[at].columns][0], cohort.values[at]
     return cohort.scale * residuals + slope * (x - x.mean()), weight
