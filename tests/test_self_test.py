@@ -62,7 +62,7 @@ def test_no_reference_values_is_no_pass(self_test):
 def test_a_misread_or_missing_file_fails_and_the_rest_go_on(self_test):
     change("samples/gbk.csv", b"14.5", b"14.6")
     (checks.REFERENCE / "samples/spss.sav").unlink()
-    status, report = self_test("Reading", "--language", "zh")
+    status, report = self_test("A data file", "--language", "zh")
     assert status == 1 and report.count("[失败]") == 2 and report.count("[通过]") == len(checks.SAMPLES) - 1
 
 
@@ -72,7 +72,7 @@ def test_a_run_that_is_cut_short_says_so(self_test, monkeypatch):
 
     monkeypatch.setattr(running, "_window", interrupt)
     status, report = self_test("GBK")
-    assert status == 130 and "[PASS] Reading CSV (GBK)" in report and report.endswith("did not reach its end.\n")
+    assert status == 130 and "[PASS] A data file: CSV (GBK)" in report and report.endswith("did not reach its end.\n")
 
 
 def test_a_report_that_cannot_be_saved_is_bad_input(tmp_path, capsys):

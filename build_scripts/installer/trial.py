@@ -102,9 +102,10 @@ def try_windows(system: System, out: Path, profile: Path, start_menu: Path, scra
     try_programs(system, folder / f"{WINDOWED}.exe", folder / f"{CONSOLE}.exe", folder, scratch)
 
     before, uninstaller = _stamps(folder), folder / "prognosa-uninstall.exe"
-    with system.start(folder / f"{WINDOWED}.exe") as window:
+    # It notes the language as it opens the window.
+    with system.start(folder / f"{WINDOWED}.exe", "--language", "zh") as window:
         try:
-            expect("the window starts", _soon(lambda: any(system.home.glob("recovery/*.lock"))))
+            expect("the window starts", _soon((system.home / "settings.ini").exists))
             expect("an upgrade is refused while it runs", install(installer, folder) == _IN_USE)
             status = system.status(uninstaller, "/S", *f"_?={system.spelled(folder)}".split(" "))
             expect("so is removal, and nothing changes", status == _IN_USE and _stamps(folder) == before)

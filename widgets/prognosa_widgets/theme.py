@@ -60,7 +60,6 @@ def apply_theme(application: QApplication, dark: bool) -> None:
     if current_language() != "zh":
         # The font's quotation marks and signs are as wide as a Chinese character unless told otherwise.
         font.setFeature(QFont.Tag("pwid"), 1)
-    application.setFont(font)
     application.setStyle("Fusion")
     role, palette = QPalette.ColorRole, QPalette(QColor(c.window))
     for colour, roles in (
@@ -80,6 +79,8 @@ def apply_theme(application: QApplication, dark: bool) -> None:
     for name, value in sorted({**vars(c), "icons": ICONS.as_posix()}.items(), reverse=True):
         sheet = sheet.replace(f"@{name}", value)
     application.setStyleSheet(sheet)
+    # Last, because a new style gives tables, lists and menus the system's font again.
+    application.setFont(font)
 
 
 @cache

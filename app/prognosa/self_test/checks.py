@@ -65,7 +65,7 @@ def checks() -> Iterator[Check]:
         yield Check(example.title, partial(_against_r, PLANS / f"{id}.toml"))
     yield Check(msg("Kaplan-Meier curves, and logistic, linear and Fine-Gray models"), partial(_against_r, METHODS))
     for name, kind in SAMPLES.items():
-        yield Check(msg("Reading {name}", name=kind), partial(_read, name))
+        yield Check(msg("A data file: {name}", name=kind), partial(_read, name))
     yield Check(msg("Saving and opening a project"), _project)
     yield Check(msg("Model file and bedside calculator"), _sharing)
     yield Check(msg("Figures as TIFF, PNG, PDF and SVG"), _figures)

@@ -26,7 +26,8 @@ def check_window(folder: Path) -> Text:
     hook, program = sys.excepthook, launch(application, "en", folder)
     try:
         require(b"svg" in [bytes(kind.data()) for kind in QImageReader.supportedImageFormats()], damaged("Qt SVG"))
-        require(QFontInfo(application.font()).family() == FONT_FAMILY, damaged(FONT_FAMILY))
+        fonts = (application.font(), program.window.project.font(), program.window.menuBar().font())
+        require({QFontInfo(font).family() for font in fonts} == {FONT_FAMILY}, damaged(FONT_FAMILY))
         program.files.open_example("splines-or-groups")
         for language in LANGUAGES:
             program.set_language(language)
