@@ -168,6 +168,8 @@ def add_menus(window: MainWindow, actions: Actions) -> None:
             actions[id].enabledChanged.connect(lambda: action.setEnabled(any(actions[id].isEnabled() for id in ids)))
         if isinstance(button := toolbar.widgetForAction(action), QToolButton):
             button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+            # The pointer leaves while the menu has it, and the button would stay lit.
+            menu.aboutToHide.connect(partial(button.setAttribute, Qt.WidgetAttribute.WA_UnderMouse, False))
 
     def list_recent() -> None:
         recent.clear()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import shiboken6
 from PySide6.QtCore import QObject, Signal
@@ -59,6 +59,7 @@ class Session(QObject):
         self.undo_steps: list[Step] = []
         self.redo_steps: list[Step] = []
         self._typing: object = None
+        self.drafts: dict[type[Analysis], dict[str, Any]] = {}
         self._runner = Runner(project)
         self._prepared: dict[str, Prepared] = {}
         self._preparing: dict[str, str] = {}

@@ -58,8 +58,10 @@ def freeze_here(work: Path) -> None:
     python = work / "python" / _BIN / "python"
     _install(work, "--python", python, *["--python-platform=aarch64-apple-darwin"] * (sys.platform == "darwin"))
     say("Freezing")
+    # Of two libraries of one name only one is kept, and Python's own may be newer than the system's.
+    own = {"LD_LIBRARY_PATH": str(Path(sys.base_prefix, "lib"))} if sys.platform == "linux" else None
     for arguments in _freezing(work):
-        run(python, *arguments, cwd=work)
+        run(python, *arguments, env=own, cwd=work)
 
 
 def freeze_under_wine(work: Path) -> None:

@@ -23,7 +23,7 @@ Work = tuple[str, list[Path]]
 
 
 def _key(path: object) -> str:
-    return os.path.normcase(os.path.normpath(str(path)))
+    return os.path.normcase(os.path.realpath(str(path)))
 
 
 def _licences(paths: Iterable[Path]) -> list[Path]:

@@ -21,7 +21,7 @@ LANGUAGES: dict[Language, str] = {"en": "English", "zh": "简体中文"}
 _LIST_SEPARATOR = {"en": ", ", "zh": "、"}
 _LONGEST_LIST = 12
 _PLACEHOLDER = re.compile(r"( ?)\{(\w+)\}( ?)")
-_CHINESE = re.compile("[\u3000-\u9fff\uff00-\uffef]{2}")
+_CHINESE = re.compile("[“”\u3000-\u9fff\uff00-\uffef]{2}")
 
 _current: Language = "en"
 _spoken: ContextVar[Language | None] = ContextVar("language", default=None)

@@ -5,8 +5,10 @@ import pytest
 
 from prognosa_models.analyses.diagnostics.schoenfeld import Schoenfeld
 from prognosa_models.document.figures import Figure, Plate
+from prognosa_models.document.plots import with_unit
 from prognosa_models.document.styling import FigureStyle
 from prognosa_models.export.drawing import Layout
+from prognosa_models.modelling.outcome import Outcome
 from tests.plans import cox, gbsg, result, runner, spline
 from tests.report.test_report import composed, prose
 
@@ -55,3 +57,44 @@ def test_methods_claim_only_the_checks_of_an_imputed_competing_model(hazard):
     assert ("not of the competing event's" in text) == ("D2" in text) == ("taken as censoring" in text) == own
     assert ("not tested for the Fine-Gray" in text) != own
     assert "knots" not in text and "Kaplan-Meier method" not in text
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "name"),
+    [
+        ("术后并发症", "是", "术后并发症"),
+        ("是否复发", "是", "复发"),
+        ("Relapse", "YES", "Relapse"),
+        ("结局", "肿瘤死亡", "肿瘤死亡"),
+        ("Status", "dead", "dead"),
+        ("术后并发症", "否", "术后并发症 = 否"),
+        ("status", "yes", "status = yes"),
+        ("status", "1", "status = 1"),
+        ("grade", "III", "grade = III"),
+    ],
+)
+def test_an_outcome_without_a_label_is_named_as_a_person_would(column, value, name):
+    outcome = Outcome(event=column, event_value=value)
+    assert (str(outcome.name), outcome.unnamed) == (name, "=" in name)
+
+
+def test_a_unit_in_a_columns_name_is_read_and_is_not_printed_twice():
+    columns = gbsg() | {"随访（天）": gbsg()["time"]}
+    assert (
+        result({"kind": "fit"}, cox(["age"], time="随访（天）"), development=columns).facts.outcome.time_unit == "days"
+    )
+    assert [str(with_unit(name, "mg/L")) for name in ("CRP（mg/L）", "CRP")] == ["CRP（mg/L）", "CRP (mg/L)"]
+
+
+def test_the_labels_of_a_straight_nomogram_scale_are_evenly_spaced():
+    scale = result({"kind": "nomogram"}, cox(["age", "size"]), development=gbsg()).tables["points:age"].columns
+    inner = scale["value"][np.isfinite(scale["rank"])][1:-1]
+    assert len(inner) >= 3 and np.ptp(np.diff(inner)) == 0
+
+
+def test_a_report_says_where_a_validation_is_smaller_than_was_planned():
+    size = {"kind": "validation_sample_size", "outcome": "binary", "prevalence": 0.3, "c": 0.75}
+    risks = {"kind": "external_risks", "data": "development", "regression": "logistic", "prediction": "risk"}
+    plan = {"analysis": {"size": size, "new": risks | {"event": "status", "event_value": 1}}}
+    text = prose(composed(runner(plan, development=gbsg() | {"risk": np.linspace(0.2, 0.6, 686)})))
+    assert "used 686 patients, and the sample-size calculation called for 2,853." in text

@@ -136,3 +136,18 @@ def test_scoring_a_file_with_other_names_opens_the_matching(gbsg, tmp_path):
     assert not checked.problem.isVisible() and checked.options.horizon == 1095
     user.click(user.dialog.go)
     assert user.table("summary")["scored"]["value"] == 686
+
+
+def test_a_typed_equation_outlasts_leaving_the_wizard(gbsg):
+    user = gbsg
+
+    def terms():
+        user.menu("external_equation")
+        form = user.dialog.checked.form
+        if form.values()["event"] is None:
+            user.fill(form, regression="Yes or no", event="status", event_value="1")
+        return user.turn().fields["terms"].editor.forms[0]
+
+    user.fill(terms(), variable="age", coefficients="0.02")
+    user.dialog.reject()
+    assert (terms().values()["variable"], user.dialog.checked.form.values()["regression"]) == ("age", "logistic")

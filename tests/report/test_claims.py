@@ -79,7 +79,7 @@ def test_a_selection_that_removed_nothing_and_a_lone_predictor_are_called_so():
     assert "removed no term" in text and "were removed" not in text
     text = prose(composed(study(terms=["nodes"], analyses={"fit": FIT})))
     assert "unadjusted" in text and "given the others" not in text
-    assert "The outcome is called “status = 1”" in text and "Name the unit of time" in text
+    assert "The outcome is called status = 1" in text and "Name the unit of time" in text
 
 
 def test_only_the_knots_that_were_fitted_are_reported():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from PySide6.QtCore import QObject
 
@@ -28,6 +28,8 @@ class Workspace(Protocol):
     selection: Item | None
     folder: Path
     """Where file dialogs start."""
+    drafts: dict[type[Analysis], dict[str, Any]]
+    """What was typed into a form that was then left, by its kind."""
 
     def edit(self, project: Project, description: Text, select: Item | None = None, typing: object = None) -> None:
         """One undo step. Successive edits with the same `typing` share a step."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 import numpy as np
 
@@ -25,7 +26,8 @@ def shortened(text: str, letters: int = 30) -> str:
 
 
 def with_unit(title: str, unit: Text) -> Text:
-    return msg("{name} ({unit})", name=title, unit=unit) if unit else title
+    said = isinstance(unit, str) and normalize("NFKC", title).endswith(normalize("NFKC", f"({unit})"))
+    return msg("{name} ({unit})", name=title, unit=unit) if unit and not said else title
 
 
 def rule(x: Axis, y: Axis, *, at_x: float | None = None, at_y: float | None = None) -> Line:

@@ -34,13 +34,18 @@ def _outcome_blocks(cohort: Cohort, counts: Floats) -> list[Floats]:
     return [np.column_stack([each.event * 1.0 for each in causes]), np.column_stack([*map(hazard, causes)])]
 
 
+def has_hazard_products(cohort: Cohort) -> bool:
+    causes = 1 + (cohort.follow_up.competing is not None)
+    return cohort.recipe.kind == "cox" and len(cohort) >= _ROWS_PER_PRODUCT * cohort.design.size * causes
+
+
 def _pairs(cohort: Cohort, outcome: Sequence[Floats]) -> list[tuple[int, int]]:
     """The blocks whose products help to impute. The outcome's blocks come after the terms'."""
     terms, interactions = len(cohort.terms), cohort.design.interactions
     # Where two predictors interact, what the outcome says about one depends on the other.
     pairs = {(at, terms + block) for pair in interactions for at in pair for block in range(len(outcome))}
     # So does what the time survived says, in any model. Without that, a strong effect comes out a tenth too weak.
-    if len(outcome) > 1 and len(cohort) >= _ROWS_PER_PRODUCT * cohort.design.size * outcome[1].shape[1]:
+    if has_hazard_products(cohort):
         pairs |= {(at, terms + 1) for at in range(terms)}
     return [*interactions, *sorted(pairs)]
 

@@ -1,5 +1,6 @@
 """What counts as the event, and whether follow-up times can be right."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,22 @@ _SPELLINGS = {
     "months": ("months", "month", "月", "个月"),
     "years": ("years", "year", "y", "年"),
 }
+_YES = {"yes", "y", "true", "是", "有"}
+_BARE = _YES | {"no", "false", "other", "event", "其他", "发生", "阳性", "阴性"}
+_ANY_OUTCOME = {
+    "status",
+    "outcome",
+    "event",
+    "endpoint",
+    "结局",
+    "状态",
+    "生存状态",
+    "随访结局",
+    "结局事件",
+    "终点事件",
+    "转归",
+}
+_A_WORD = r"[a-z]{3}|[\u4e00-\u9fff]{2}"
 
 
 class Outcome(Options):
@@ -42,11 +59,24 @@ class Outcome(Options):
 
     @property
     def name(self) -> Text:
-        return self.event_label or (self.event if self.kind == "linear" else f"{self.event} = {self.event_value}")
+        return self.event_label or (self.event if self.kind == "linear" else self._called(self.event_value))
+
+    @property
+    def unnamed(self) -> bool:
+        return not isinstance(self.name, str)
+
+    def _called(self, *values: str) -> Text:
+        """“Relapse”, where the column is relapse and the value yes, or the column is status and the value relapse."""
+        keys, joined = {*map(level_key, values)}, " / ".join(values)
+        if level_key(self.event) not in _ANY_OUTCOME and keys <= _YES:
+            return re.sub("^(是否|有无)(?=.)", "", self.event)
+        if level_key(self.event) in _ANY_OUTCOME and all(re.search(_A_WORD, key) for key in keys) and not keys & _BARE:
+            return joined
+        return msg("{name} = {value}", name=self.event, value=joined)
 
     @property
     def competitor(self) -> Text:
-        return f"{self.event} = {' / '.join(self.competing)}"
+        return self._called(*self.competing)
 
     @property
     def unit(self) -> Text:
@@ -62,8 +92,10 @@ class Outcome(Options):
 
 
 def own_time_unit(column: Column) -> str | None:
-    """The unit of time that the column itself is marked with, if any."""
-    return next((unit for unit, spelt in _SPELLINGS.items() if level_key(column.unit) in spelt), None)
+    """The unit of time that the column itself is marked with, if any: as its unit, or in brackets after its name."""
+    bracketed = re.search(r"[(（]([^()（）]+)[)）]\s*$", column.title)
+    marked = level_key(column.unit or (bracketed[1] if bracketed else ""))
+    return next((unit for unit, spelt in _SPELLINGS.items() if marked in spelt), None)
 
 
 def time_unit_of(column: Column, stated: str | None) -> str:

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from prognosa_models.analyses.fit.analysis import Fit
+from prognosa_models.analyses.planning.validation import ValidationSize
+from prognosa_models.analyses.validation.new_data import OnNewData
 from prognosa_models.document.blocks import Document, Table
 from prognosa_models.document.figures import Figure
 from prognosa_models.messages import Every, Text, current_language, msg, tr
 from prognosa_models.modelling.model_file import parse_model
 from prognosa_models.modelling.outcome import Outcome
+from prognosa_models.options import shown_fields
 from prognosa_models.progress import Progress
 from prognosa_models.project.plan import Item as PlanItem
 from prognosa_models.project.runner import Runner
@@ -192,6 +195,9 @@ class Composer:
         for field in ("model", "data"):
             if (value := getattr(own, field, None)) and all(getattr(each, field, None) != value for each in rest):
                 return str(value)
+        for field, shown in shown_fields(type(own)).items():
+            if shown.choices and all(getattr(each, field, None) != getattr(own, field) for each in rest):
+                return shown.choices.get(getattr(own, field), name)
         return name
 
     def _headings(self) -> dict[str, str]:
@@ -211,10 +217,34 @@ class Composer:
 
     def _placeholders(self) -> Iterator[str]:
         for outcome in self._outcomes():
-            if outcome.kind != "linear" and not outcome.event_label:
-                yield tr("The outcome is called “{name}”. Name it, and write the report again.", name=outcome.name)
+            if outcome.unnamed:
+                yield tr(
+                    "The outcome is called {name}. Give it a name in the Model panel, under Advanced, and write the "
+                    "report again.",
+                    name=outcome.name,
+                )
             if outcome.kind == "cox" and not outcome.time_unit:
                 yield tr("Times are in “time units”. Name the unit of time, and write the report again.")
+
+    def _shortfalls(self) -> Iterator[str]:
+        """Of each external validation, against the sample size that the same report says it needs."""
+        results = [(self._plan.analysis[name], self._project.results[name].result) for name in self._analyses]
+        planned = [
+            found.tables["criteria"]["required"]["n"] for own, found in results if isinstance(own, ValidationSize)
+        ]
+        for own, found in results:
+            if (
+                planned
+                and isinstance(own, OnNewData)
+                and (used := found.tables["summary"]["n"]["value"]) < min(planned)
+            ):
+                yield tr(
+                    "The validation in “{data}” used {used} patients, and the sample-size calculation called for "
+                    "{needed}.",
+                    data=own.data,
+                    used=int(used),
+                    needed=int(min(planned)),
+                )
 
     def _title(self) -> Text:
         event = next((outcome.name for outcome in self._outcomes()), None)
@@ -222,7 +252,7 @@ class Composer:
 
     def _cautions(self, headings: dict[str, str]) -> Iterator[Item]:
         warned: dict[str, Document] = {name: each for name, each in self._documents.items() if reading(each, "warning")}
-        unnamed = [*dict.fromkeys(self._placeholders())]
+        unnamed = [*dict.fromkeys((*self._placeholders(), *self._shortfalls()))]
         if warned or unnamed:
             yield Heading(tr("For the authors to check"), 1, True)
             yield Prose(

@@ -43,12 +43,16 @@ class CheckedForm(QWidget):
         self.setLayout(column(self.area, self.problem, self._outlook_frame))
         self.area.verticalScrollBar().valueChanged.connect(self._repeat_problem)
         self.area.verticalScrollBar().rangeChanged.connect(self._repeat_problem)
-        self.form.unfolded.connect(lambda: QTimer.singleShot(30, self, self._show_unfolded))
+        self._unfolding = False
+        self.form.unfolded.connect(self._unfolded)
+        self.area.verticalScrollBar().rangeChanged.connect(self._show_unfolded)
+        self.area.verticalScrollBar().valueChanged.connect(self._scrolled)
         self.form.load(values)
         self.form.edited.connect(self._try)
         self._try()
 
     def _try(self, edited: str = "") -> None:
+        self._unfolding &= not edited
         try:
             options = self.options = self.form.validated()
         except InputError as error:
@@ -85,8 +89,16 @@ class CheckedForm(QWidget):
             seen = not (field.problem if field.problem.isVisible() else field.cell).visibleRegion().isEmpty()
             say(self.problem, None if seen else self._beside.message)
 
+    def _unfolded(self) -> None:
+        self._unfolding = True
+
     def _show_unfolded(self) -> None:
-        self.area.verticalScrollBar().setValue(self.form.more.y())
+        """The form takes several rounds of layout to grow. The view follows until the user scrolls or edits."""
+        if self._unfolding:
+            self.area.verticalScrollBar().setValue(self.form.more.y())
+
+    def _scrolled(self, value: int) -> None:
+        self._unfolding &= value == min(self.form.more.y(), self.area.verticalScrollBar().maximum())
 
     def show_stage(self, stage: range | None) -> None:
         self.form.show_stage(stage)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialog, QStackedWidget, QWidget
 
 from prognosa_models.analyses.base import Context
 from prognosa_models.analyses.validation.common import MEASURES, PREDICTORS, TIMING, Validation
+from prognosa_models.analyses.validation.new_data import FromOutside
 from prognosa_models.messages import Text, msg, tr
 from prognosa_models.options import shown_fields
 from prognosa_widgets.controls import STRETCH, button, column, discard, framed, label, row, say
@@ -39,6 +40,7 @@ class ValidationWizard(QDialog):
         self.setWindowTitle(tr("Validate a model"))
         self._workspace, self._context = workspace, context
         self._design: Design | None = None
+        self._new = name is None
         self._stages: list[range | None] = [None]
         self._form: CheckedForm | None = None
         self._first = self._page = int(design is not None)
@@ -60,6 +62,7 @@ class ValidationWizard(QDialog):
         self.setLayout(column(self._pages, buttons, margin=WIDE))
         self.choice.chosen.connect(self._update)
         self.accepted.connect(lambda: workspace.analyse(self.checked.options, name))
+        self.finished.connect(self._keep_draft)
         if design:
             self._adopt(design, {})
         self._turn(0)
@@ -70,6 +73,11 @@ class ValidationWizard(QDialog):
         assert self._form
         return self._form
 
+    def _keep_draft(self, accepted: int) -> None:
+        """An equation is long to type, and mending the data means leaving the wizard."""
+        if self._design and issubclass(self._design.kind, FromOutside) and self._new:
+            self._workspace.drafts[self._design.kind] = {} if accepted else self.checked.form.values()
+
     def _leave_for(self, task: Callable[[], object]) -> None:
         self.reject()
         task()
@@ -78,7 +86,9 @@ class ValidationWizard(QDialog):
         if self._form:
             discard(self._form)
         self._design, self._stages = design, _stages(design.kind)
-        self._form = analysis_form(self._workspace, design.kind, {**proposal, **design.values})
+        values, draft = {**proposal, **design.values}, self._workspace.drafts.get(design.kind, {})
+        resumed = self._new and draft and draft["data"] == values.get("data")
+        self._form = analysis_form(self._workspace, design.kind, draft if resumed else values)
         self._form.judged.connect(self._update)
         self._place.addWidget(self._form, 1)
 

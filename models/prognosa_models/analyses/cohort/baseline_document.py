@@ -57,13 +57,14 @@ class BaselineFacts(Options):
 
 def baseline_document(result: Result[BaselineFacts]) -> Document:
     facts = result.facts
-    medians = all(item.summary != "mean" for item in facts.characteristics)
-    layouts = {layout: _cells(result, layout) for layout in get_args(Layout) if layout != "bare" or medians}
+    layouts = {layout: _cells(result, layout) for layout in get_args(Layout)}
     widths = {layout: _width(cells) for layout, cells in layouts.items()}
     layout = next(layout for layout, width in widths.items() if width <= max(_PAGE, min(widths.values())))
     headings, *rows = layouts[layout]
     bare = layout == "bare" and any(item.summary == "median" for item in facts.characteristics)
-    notes = [*[msg("Measurements are median (quartiles).")] * bare, *_notes(result)]
+    means = any(item.summary == "mean" for item in facts.characteristics)
+    rule = msg("Other measurements are median (quartiles).") if means else msg("Measurements are median (quartiles).")
+    notes = [*[rule] * bare, *_notes(result)]
     title = msg("Baseline characteristics")
     if facts.group:
         title = msg("Baseline characteristics by {group}", group=facts.group)
@@ -118,7 +119,7 @@ def _rows(
             )
             return [label if layout in ("one_line", "bare") else indented(label), *texts]
 
-        if layout == "one_line" and item.summary == "mean":
+        if layout in ("one_line", "bare") and item.summary == "mean":
             rows = [row(msg("{name}, mean (SD)", name=name), "{mean} ({sd})")]
         elif layout in ("one_line", "bare"):
             label = name if layout == "bare" else msg("{name}, median (quartiles)", name=name)

@@ -97,7 +97,7 @@ def present_validation(result: Result[ValidationOptions]) -> Document:
         advice(msg("This program's validation reports the slope by a Cox model, which is more precise.")),
     ] * (options.outcome == "survival")
     blocks.append(Table.of("precision", msg("Expected widths of the 95% intervals"), headings, rows, notes=notes))
-    drawn = {id: name for id, name in measures.items() if id != "cox_slope"}
+    drawn = {id: msg("{name}: width", name=name) for id, name in measures.items() if id != "cox_slope"}
     blocks.append(
         replace(
             precision_figure(tables, drawn, options.patients),

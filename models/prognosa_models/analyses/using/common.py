@@ -29,7 +29,7 @@ def filled_note(missing: Missing, count: int) -> Text:
             patients=patients,
         )
     return msg(
-        "For {patients} with a missing predictor, it was replaced by the value to expect from their other predictors "
-        "in the development data. Their own outcome was not used for that.",
+        "To score {patients} with a missing predictor, we estimated it from their other predictors, by regression in "
+        "the development data and without their outcome.",
         patients=patients,
     )

@@ -127,14 +127,12 @@ def _scales(cohort: Cohort) -> Iterator[Scale]:
 def _ranked_round_values(low: float, high: float, curved: bool) -> dict[float, int]:
     """Candidates for labels, each with how round it is. Powers of ten serve the steep end of a curve."""
     ladders = [round_values(low, high, most) for most in (3, 6, 12)]
-    ladders.append(
-        [
-            v
-            for v in np.outer(10.0 ** np.arange(-6, 10), (1, 2, 5)).ravel()
-            if curved and max(low, high / 1000) <= v <= high
-        ]
-    )
-    ladders.append(round_values(low, high, 30))
+    if curved:
+        powers = np.outer(10.0 ** np.arange(-6, 10), (1, 2, 5)).ravel()
+        ladders += [[v for v in powers if max(low, high / 1000) <= v <= high], round_values(low, high, 30)]
+    else:
+        # Twos beside fives would space the labels of a straight scale unevenly.
+        ladders = [[v for v in ladder if np.isclose(v, ladders[-1]).any()] for ladder in ladders]
     return {float(f"{value:.12g}"): rank for rank, ladder in reversed([*enumerate(ladders)]) for value in ladder}
 
 

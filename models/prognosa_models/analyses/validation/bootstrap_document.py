@@ -59,7 +59,8 @@ def present_bootstrap(result: Result[BootstrapFacts]) -> Document:
         *resampling_notes(usable, facts.seed),
         msg("Training and test are a resample's model on that resample and on the original patients."),
         msg(
-            "Simulation error of the first corrected value: {error}.",
+            "The Monte Carlo error of the corrected value ({measure}) is {error}.",
+            measure=measure_name(measures[0], kind),
             error=f.significant(performance.at(0)["simulation_se"], 1),
         ),
         *[msg("The calibration errors are those of the corrected curve.")] * ("ici" in measures),

@@ -9,7 +9,7 @@ from prognosa_models.analyses.validation import document
 from prognosa_models.analyses.validation.curves import curve_blocks
 from prognosa_models.analyses.validation.facts import ValidationFacts
 from prognosa_models.analyses.validation.figures import Series, measure_forest
-from prognosa_models.analyses.validation.names import column_with_limits, measure_name, style_of, with_limits
+from prognosa_models.analyses.validation.names import column_with_limits, measure_name, risk_text, style_of, with_limits
 from prognosa_models.analyses.validation.reading import repeated
 from prognosa_models.analyses.validation.subgroups import subgroup_blocks
 from prognosa_models.document import formats as f
@@ -22,6 +22,8 @@ from prognosa_models.modelling.study import FEWEST
 
 SCALES = {"c": "logit", "uno_c": "logit", "auc": "logit", "oe": "log", "mse": "log"}
 """On which each measure is pooled, where that is not its own."""
+
+_UNEVEN = 0.75
 
 
 class ClusterFacts(ValidationFacts):
@@ -99,6 +101,14 @@ def _reading(facts: ClusterFacts, clusters: Numbers, pooled: Numbers, measures: 
             if row["clusters"] > 2
             else msg("{measure}: {value} over {count} clusters.", **values)
         )
+    if uneven := [measure_name(each, facts.outcome.kind) for each in measures if pooled[each]["i2"] > _UNEVEN]:
+        text = msg(
+            "These differ between clusters by far more than chance (I² above {limit}): {names}. The pooled value may "
+            "not hold in a new cluster, where the model may need to be updated.",
+            limit=risk_text(_UNEVEN),
+            names=uneven,
+        )
+        yield Paragraph(text, "warning")
     if measures and pooled[measures[0]]["clusters"] < 5:
         yield Paragraph(msg("With fewer than five clusters, the variation between them is very uncertain."), "warning")
     errors = [clusters.columns.get(f"{name}_se", np.zeros(len(clusters))) for name in measures]
@@ -142,9 +152,13 @@ def _pooled_table(facts: ClusterFacts, pooled: Numbers, id: str, title: Text) ->
         ]
         for measure, row in zip(pooled.ids or (), pooled.rows(), strict=True)
     )
-    note = msg(
-        "Random effects by REML, with Hartung-Knapp intervals. C and AUC are pooled as logits, and observed / expected "
-        "and the mean squared error as logarithms; τ² is on that scale. The prediction interval is for a new cluster."
+    note = msg("Random effects by REML, with Hartung-Knapp intervals. The prediction interval is for a new cluster.")
+    scale = (
+        msg("The mean squared error is pooled as a logarithm, and its τ² is on that scale.")
+        if kind == "linear"
+        else msg("Concordance is pooled as a logit, and observed / expected as a logarithm; τ² is on that scale.")
     )
     headings = (msg("Measure"), msg("Pooled (95% CI)"), msg("Prediction interval"), "τ²", "I²")
-    return Table.of(id, title, headings, rows, notes=(note, *repeated(facts.recipe.changed(cluster=None))))
+    return Table.of(
+        id, title, headings, rows, notes=(note, scale, *repeated(facts.recipe.changed(cluster=None), held_out=True))
+    )

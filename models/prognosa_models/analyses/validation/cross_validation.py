@@ -145,7 +145,10 @@ class CrossValidation(OfOwnData):
             seed=str(facts.seed),
         )
         blocks += document.performance_tables(
-            facts, tables, msg("Cross-validated performance"), [note, *repeated(facts.recipe, bool(facts.window))]
+            facts,
+            tables,
+            msg("Cross-validated performance"),
+            [note, *repeated(facts.recipe, bool(facts.window), held_out=True)],
         )
         blocks += curve_blocks(facts, tables)
         blocks += document.unusable_blocks(facts, msg("Unusable folds"), msg("Folds"))

@@ -12,6 +12,7 @@ from prognosa_models.analyses.validation.names import (
     column_with_limits,
     measure_name,
     risk_text,
+    with_limits,
 )
 from prognosa_models.document import formats as f
 from prognosa_models.document.blocks import Block, Heading, Paragraph, Table
@@ -151,6 +152,11 @@ def curve_blocks(facts: ValidationFacts, tables: Tables, corrected: bool = False
     if f"roc{first}" in tables:
         panel = figures.roc_panel(tables, series if len(series) > 1 else [Series("", first)])
         notes = [msg("The curve is the apparent one, and is not corrected for optimism.")] * corrected
+        performance, id = tables[f"performance{first}"], "c" if facts.outcome.kind == "logistic" else "auc"
+        if len(series) == 1 and id in (performance.ids or ()):
+            row = performance[id]
+            area = f.three(row["apparent"]) if corrected else with_limits(row)
+            notes.insert(0, msg("The area under the curve is {value}.", value=area))
         yield in_panels("roc", about(msg("ROC curve"), facts, True), [panel], notes)
     if "over_time" in tables:
         panels = [figures.over_time_panel(tables, [Series("", "")], name, facts.outcome) for name in ("c", "auc")]

@@ -136,7 +136,9 @@ class PublishedTerm(Options):
     def values(self, data: Dataset) -> Floats:
         """In the paper's unit, or 0 and 1 for a level."""
         if self.level is None:
-            return data[self.variable].numbers() * (self.factor or 1)
+            if (column := data[self.variable]).kind == "categorical" and not column.numeric:
+                raise InputError("“{name}” has categories. Give it the form “One level”.", name=self.variable)
+            return column.numbers() * (self.factor or 1)
         column = data[self.variable].categories()
         return np.where(column.missing, np.nan, column.values == column.position(self.level))
 

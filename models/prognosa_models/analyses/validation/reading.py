@@ -12,6 +12,7 @@ from prognosa_models.document.blocks import Paragraph
 from prognosa_models.messages import Text, msg
 from prognosa_models.modelling.recipe import METHODS, Recipe
 from prognosa_models.modelling.resampled import NESTED_RESAMPLES
+from prognosa_models.modelling.resampled_imputing import IMPUTATIONS_PER_FOLD
 
 
 def reading(facts: ValidationFacts, tables: Tables, where: Text) -> Iterator[Paragraph]:
@@ -99,18 +100,26 @@ def benefit_reading(tables: Tables) -> Iterator[Paragraph]:
     text = msg(
         "The estimated net benefit is above that of treating everyone or no one at thresholds from {low} to {high}.",
         low=low,
-        high=high,
+        high=msg("{value}, the highest examined", value=high) if ends[longest] == len(better) else high,
     )
     yield Paragraph(text)
 
 
-def repeated(recipe: Recipe, stacked: bool = False) -> list[Text]:
-    steps: list[Text] = [msg("imputation")] * (recipe.missing == "impute")
-    steps += [msg("the choice of forms")] * any(term.form == "auto" for term in recipe.terms)
+def repeated(recipe: Recipe, stacked: bool = False, held_out: bool = False) -> list[Text]:
+    steps: list[Text] = [msg("the choice of forms")] * any(term.form == "auto" for term in recipe.terms)
     steps += [METHODS[recipe.method]] * (recipe.method != "likelihood")
     steps += [msg("the choice of the penalty")] * recipe.applies("folds")
     steps += [msg("shrinkage, from {count} resamples of its own", count=NESTED_RESAMPLES)] * recipe.shrinkage
-    notes: list[Text] = [msg("Repeated in each resample: {steps}.", steps=steps)] * bool(steps)
+    imputing = (
+        msg(
+            "Each time, missing values were imputed {count} times from the patients used to build the model.",
+            count=IMPUTATIONS_PER_FOLD,
+        )
+        if held_out
+        else msg("Missing values were imputed afresh, once, within each resample.")
+    )
+    notes: list[Text] = [imputing] * (recipe.missing == "impute")
+    notes += [msg("Each time, these steps were repeated: {steps}.", steps=steps)] * bool(steps)
     if stacked:
         return [*notes, msg("Patients were resampled, each with all their rows.")]
     return notes + [msg("Whole clusters of {name} were resampled.", name=recipe.cluster)] * bool(recipe.cluster)

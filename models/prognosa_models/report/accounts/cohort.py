@@ -103,7 +103,11 @@ def _baseline(options: BaselineTable, result: Result[Any], _document: Document) 
     yield method("description", msg("Groups were compared by standardised differences."))
     if options.tests:
         yield method("description", msg("The tests behind each P value are named below the table."))
-    text = msg("The cohort comprised {patients}, who are described by {name}.", patients=count, name=result.facts.group)
+    text = msg(
+        "The cohort comprised {patients}; their characteristics are shown by {name}.",
+        patients=count,
+        name=result.facts.group,
+    )
     yield finding(text, "baseline", items="20b")
 
 
@@ -131,6 +135,18 @@ def _survival(_options: KaplanMeier, result: Result[Any], _document: Document) -
             float(f"{overall['follow_up']:.3g}") if overall["follow_up"] < 100 else round(overall["follow_up"])
         )
         yield finding(msg("Median follow-up was {time}.", time=time), "follow_up", items="20a")
+    if followed := [row for row in result.tables["estimates:overall"].rows() if row["at_risk"] >= overall["n"] / 10]:
+        row, keys = followed[-1], ("risk", "risk_lower", "risk_upper")
+        if np.isfinite(row["risk_lower"]) and not result.facts.delayed_entry:
+            estimate, lower, upper = (f.percent(row[key]) for key in keys)
+            text = msg(
+                "By {time}, the cumulative incidence was {estimate} (95% CI {lower} to {upper}).",
+                time=outcome.duration(row["time"]),
+                estimate=estimate,
+                lower=lower,
+                upper=upper,
+            )
+            yield finding(text, "estimates")
     if outcome.competing:
         yield finding(
             msg("The competing event occurred in {patients}.", patients=patients(overall["competing"])),

@@ -99,8 +99,8 @@ def _imputation(result: Result[FitFacts]) -> Iterator[Sentence]:
             "kind of event."
         )
         yield of_model(text, "white_royston", items="11")
-        text = msg("Products of the predictors and the hazard were added if there were at least 30 rows for each.")
-        yield of_model(text, items="11")
+        if facts.hazard_products:
+            yield of_model(msg("It also held the product of each predictor with that hazard."), items="11")
     else:
         yield of_model(msg("The imputation model held the candidate predictors and the outcome."), items="11")
     if recipe.auxiliary:

@@ -85,7 +85,7 @@ def _cross_validation(options: CrossValidation, result: Result[Any], _document: 
             "predictions were measured together."
         )
     )
-    yield from map(of_validation, repeated(result.facts.recipe, bool(result.facts.window)))
+    yield from map(of_validation, repeated(result.facts.recipe, bool(result.facts.window), held_out=True))
     yield from unusable(result)
     yield from measures(options, result)
     yield from performance(result, msg("In cross-validation"))
@@ -101,7 +101,7 @@ def _clusters(options: InternalExternal, result: Result[Any], _document: Documen
         name=options.model,
     )
     yield of_validation(text, "clusters", items="12a 12d")
-    yield from map(of_validation, repeated(facts.recipe, bool(facts.window)))
+    yield from map(of_validation, repeated(facts.recipe, bool(facts.window), held_out=True))
     if facts.unfitted:
         yield of_validation(msg("No model could be built without: {names}.", names=Every(facts.unfitted)))
     yield of_validation(

@@ -41,13 +41,10 @@ def _sample(result: Result[Any], described: bool = True) -> Iterator[Sentence]:
     if compared and described:
         yield finding(msg("We compared their case mix with that of the development data."), "case_mix", items="16 20c")
     if counts["dropped"]:
-        yield of_validation(
-            msg(
-                "We could not use {patients}, for lack of a value or of follow-up.",
-                patients=patients(counts["dropped"]),
-            ),
-            items="11",
-        )
+        lost = patients(counts["dropped"])
+        text = msg("We could not use {patients}, for lack of a value or of follow-up.", patients=lost)
+        plain = msg("We left out {patients} with a missing value.", patients=lost)
+        yield of_validation(text if facts.window else plain, items="11")
     elif not facts.filled and not facts.window:
         yield of_validation(msg("No patient had to be left out for a missing value."), items="11")
 
@@ -146,6 +143,13 @@ def _external(options: OnNewData, result: Result[Any], _document: Document) -> I
         yield from _published(options, result.facts.outcome)
     described = not isinstance(options, ExternalEquation) or any(term.mean is not None for term in options.terms)
     yield from _sample(result, described)
+    if isinstance(options, External) and options.if_missing == "impute" and result.facts.filled:
+        text = msg(
+            "Missing predictors were imputed {count} times by chained equations (seed {seed}).",
+            count=options.imputations,
+            seed=str(options.seed),
+        )
+        yield of_validation(text, "chained", items="11")
     yield from measures(options, result)
     yield from performance(result, msg("In the new patients"))
 

@@ -45,6 +45,12 @@ def performance(result: Result[Any], where: Text) -> Iterator[Sentence]:
                 value=f.three(table[first]["apparent"]),
             )
         )
+        if result.facts.filled:
+            text = msg(
+                "It is not the fit's own value, because here missing predictors were estimated without the outcome, as "
+                "they would be in practice."
+            )
+            yield finding(text)
     if "oe" in (table.ids or ()):
         text = msg(
             "The ratio of observed to expected risk was {ratio}, and the Brier score {brier}.",
