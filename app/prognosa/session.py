@@ -1,10 +1,12 @@
 """The open project: its value, its undo history, the selection, and the jobs that compute its results."""
 
+import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 import shiboken6
 from PySide6.QtCore import QObject, Signal
@@ -63,6 +65,7 @@ class Session(QObject):
         self._runner = Runner(project)
         self._prepared: dict[str, Prepared] = {}
         self._preparing: dict[str, str] = {}
+        self._data_jobs: WeakValueDictionary[str, Job] = WeakValueDictionary()
         self._failures: dict[str, InputError] = {}
         items = [*project.plan.items()]
         self._adopt(project, next((item for item in items if item.section == "analysis"), items[0] if items else None))
@@ -104,9 +107,10 @@ class Session(QObject):
         before, self._preparing = self._preparing, {name: project.key(Item("data", name)) for name in project.plan.data}
         for name, key in self._preparing.items():
             if before.get(name) != key:
-                self.jobs.cancel(partial(lambda lane, job: job.lane == lane, ("data", name)))
+                self.jobs.cancel(partial(operator.is_, self._data_jobs.get(name)))
                 work, done = partial(self._runner.as_far_as_possible, name), partial(self._data_ready, name, key)
-                self.jobs.add(Job(("data", name), "", work, done, self.trouble.emit))
+                # In turn: side by side they would leave the window little of the interpreter.
+                self._data_jobs[name] = self.jobs.add(Job("data", "", work, done, self.trouble.emit))
         self.changed.emit()
 
     def _data_ready(self, name: str, key: str, prepared: Prepared) -> None:

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from prognosa.program import Program
 
 
+_modules = 0
+
+
 def has_display() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
 
@@ -46,7 +49,7 @@ def launch(application: QApplication, language: Language | None, folder: Path | 
     from prognosa.program import Program
 
     # The window gets its turn sooner while a worker runs Python code.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)
     application.setQuitOnLastWindowClosed(False)
     program = Program(application, folder or home(), language)
     program.ended.connect(application.quit)
@@ -63,6 +66,11 @@ def launch(application: QApplication, language: Language | None, folder: Path | 
 
 
 def _collect() -> None:
+    global _modules
+    if len(sys.modules) > _modules + 50:
+        # What a large library has just loaded is there for good, and going through it would hold up the window.
+        _modules = len(sys.modules)
+        gc.freeze()
     young, middle, old = gc.get_count()
     if young > 1000:
         gc.collect(2 if old >= 5 else 1 if middle >= 5 else 0)
