@@ -187,6 +187,25 @@ def test_a_new_patient_with_a_missing_value_is_scored_only_on_request_and_by_reg
     )
 
 
+def test_a_published_equation_is_imputed_as_the_model_that_it_spells_out():
+    model, tables = plans.cox(["age", "marker", "grade"], kind="logistic"), {"development": COHORT, "new": COHORT}
+    b = plans.result({"kind": "fit"}, model, **tables).tables["coefficients"]
+    intercept, *estimates = b.columns["estimate"].tolist()
+    terms = [{"variable": "age"}, {"variable": "marker"}]
+    terms += [{"variable": "grade", "form": "level", "level": level} for level in "bc"]
+    terms = [term | {"coefficients": [value]} for term, value in zip(terms, estimates, strict=True)]
+    shared = {"data": "new", "if_missing": "impute", "imputations": 7, "seed": 3}
+    outcome = {"regression": "logistic", "event": "status", "event_value": 1}
+    analyses = {
+        "typed": {"kind": "external_equation", "terms": terms, "intercept": intercept, **outcome, **shared},
+        "own": {"kind": "external", "model": "m", **shared},
+    }
+    found = plans.run({"model": {"m": model}, "analysis": analyses}, **tables)
+    assert found["typed"]["summary"]["n"]["value"] == 800
+    assert found["typed"]["summary"]["filled"] == found["own"]["summary"]["filled"] != {"value": 0}
+    assert_allclose(*(found[name]["performance"].columns["estimate"] for name in analyses), 1e-8)
+
+
 @pytest.mark.parametrize("missing", ["impute", "expected"])
 def test_external_validation_keeps_incomplete_patients_without_their_outcome(missing):
     def validated(new, **options):

@@ -8,6 +8,7 @@ import numpy as np
 
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.design import Design
+from prognosa_models.modelling.gaps import require_donors
 from prognosa_models.modelling.recipe import ITERATIONS
 from prognosa_models.modelling.terms import FixedTerm
 from prognosa_models.progress import Progress
@@ -153,14 +154,27 @@ def imputed(cohort: Cohort, progress: Progress) -> Cohort:
     return replace(replace(cohort, gaps=gaps).imputation(0), gaps=gaps)
 
 
-def mean_rows(design: Design, values: Sequence[Floats], imputations: int, seed: int, progress: Progress) -> Floats:
-    """The design's matrix, averaged over imputations that use these patients' predictors and nothing else."""
-    order, counts = _order(values), np.ones(len(values[0]))
-    chain, total = _chain(design.terms, values, (), design.interactions, order), design.matrix(values)
-    rows = np.isnan(sum(values))
+def mean_rows(
+    design: Design,
+    values: Sequence[Floats],
+    imputations: int,
+    seed: int,
+    progress: Progress,
+    matrix: Callable[[Sequence[Indices]], Floats] | None = None,
+) -> Floats:
+    """The design's matrix, averaged over imputations that use these patients' predictors and nothing else. Another
+    `matrix` is told, for each term, from which rows to take the values."""
+    for term, own in zip(design.terms, values, strict=True):
+        require_donors(term.variable, int((~np.isnan(own)).sum()), len(own))
+    matrix = matrix or (lambda sources: design.matrix([own[at] for own, at in zip(values, sources, strict=True)]))
+    order, counts, rows = _order(values), np.ones(len(values[0])), np.isnan(sum(values))
+    chain = _chain(design.terms, values, (), design.interactions, order)
+    places = [np.arange(len(counts), dtype=float)] * len(values)
 
-    def draw(which: range, check: Progress) -> list[Floats]:
-        return [own[rows] for own in _drawn(chain, values, order, counts, ITERATIONS, (seed, *which), check)]
+    def draw(which: range, check: Progress) -> list[Indices]:
+        drawn = _drawn(chain, places, order, counts, ITERATIONS, (seed, *which), check)
+        return [own[rows].astype(np.intp) for own in drawn]
 
-    total[rows] = sum(map(design.matrix, in_batches(draw, imputations, 1, len(rows), progress))) / imputations
+    total = matrix([np.arange(len(counts))] * len(values))
+    total[rows] = sum(map(matrix, in_batches(draw, imputations, 1, len(rows), progress))) / imputations
     return total

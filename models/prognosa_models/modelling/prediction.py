@@ -10,7 +10,6 @@ from prognosa_models.data.dataset import Column, Dataset, level_key
 from prognosa_models.messages import InputError
 from prognosa_models.modelling.competing import incidence_with_error
 from prognosa_models.modelling.fitted import Baseline, FittedModel, Intercept
-from prognosa_models.modelling.gaps import require_donors
 from prognosa_models.modelling.imputing import mean_rows
 from prognosa_models.modelling.outcome import check_horizon
 from prognosa_models.modelling.terms import FixedTerm
@@ -98,8 +97,6 @@ def read_patients(
     complete = ~np.isnan(stratum + offset) & ~(gaps.any(axis=0) if missing == "complete" else gaps.all(axis=0))
     values, gaps = [encoded[complete] for encoded in values], gaps[:, complete]
     if missing == "impute" and gaps.any():
-        for term, flags in zip(model.terms, gaps, strict=True):
-            require_donors(term.variable, int((~flags).sum()), len(flags))
         x = mean_rows(model.design, values, *draws, progress)
     else:
         x = model.design.matrix(values, progress)

@@ -1,6 +1,5 @@
 """External validation of a model of the project."""
 
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -8,7 +7,15 @@ from pydantic import Field
 from prognosa_models.analyses.base import Context, Inputs
 from prognosa_models.analyses.validation.applied import Applied, apply_dynamic, apply_model, outlook
 from prognosa_models.analyses.validation.common import PREDICTORS, ValidatedModel
-from prognosa_models.analyses.validation.new_data import ROLES, OnNewData, refuse_foreign
+from prognosa_models.analyses.validation.new_data import (
+    IF_MISSING,
+    ROLES,
+    Imputations,
+    ImputationSeed,
+    OnNewData,
+    draws_of,
+    refuse_foreign,
+)
 from prognosa_models.data.dataset import Dataset
 from prognosa_models.data.matching import Match
 from prognosa_models.data.time_units import DAYS_IN, TIME_UNITS
@@ -19,8 +26,8 @@ from prognosa_models.modelling.dynamic.stacking import stack_landmarks
 from prognosa_models.modelling.kinds import DYNAMIC, AnyRecipe
 from prognosa_models.modelling.model_file import parse_model
 from prognosa_models.modelling.prediction import DRAWS, Missing
-from prognosa_models.modelling.recipe import MARKS, like
-from prognosa_models.options import SEED, Options, Seed, Shown, shown_fields
+from prognosa_models.modelling.recipe import MARKS
+from prognosa_models.options import Options, Shown, shown_fields
 from prognosa_models.progress import Progress, part
 from prognosa_models.stats.arrays import Flags
 
@@ -69,23 +76,9 @@ class External(OnNewData, _OfModel):
         ),
     ] = ()
 
-    if_missing: Annotated[
-        Missing,
-        Shown(
-            msg("Missing predictor"),
-            msg("Either way of keeping these patients uses their other predictors, and never their outcome."),
-            {
-                "complete": msg("Leave those patients out"),
-                "impute": msg("Impute within the new data"),
-                "expected": msg("Estimate it from the development data"),
-            },
-            stage=PREDICTORS,
-        ),
-    ] = "complete"
-    imputations: Annotated[
-        int, Field(ge=5, le=200), like("imputations", when=("if_missing", ("impute",)), stage=PREDICTORS)
-    ] = DRAWS[0]
-    seed: Annotated[Seed, replace(SEED, when=("if_missing", ("impute",)), stage=PREDICTORS)] = DRAWS[1]
+    if_missing: Annotated[Missing, IF_MISSING] = "complete"
+    imputations: Imputations = DRAWS[0]
+    seed: ImputationSeed = DRAWS[1]
 
     id: Annotated[str | None, shown_fields(DynamicRecipe)["id"]] = None
     index_date: Annotated[str | None, shown_fields(DynamicRecipe)["index_date"]] = None
@@ -198,10 +191,7 @@ class External(OnNewData, _OfModel):
                 raise
 
     def applied(self, inputs: Inputs, progress: Progress, only: Flags | None = None) -> Applied:
-        if self.if_missing != "impute" and (self.imputations, self.seed) != DRAWS:
-            raise InputError(
-                "The option “{name}” has no effect with the other options chosen.", name="imputations, seed"
-            ).about("if_missing")
+        draws = draws_of(self.if_missing, self.imputations, self.seed)
         if inputs.recipe(self.model).kind in DYNAMIC:
             refuse_foreign(["if_missing"] * (self.if_missing != "complete"))
             return self._at_landmarks(inputs, progress)
@@ -240,12 +230,4 @@ class External(OnNewData, _OfModel):
                 raise InputError("“{name}” is not among the model's predictors.", name=unknown[0])
             predictors = inputs.dataset_for(self.model, self.data, part(progress, 0.5, 0.6), self.predictors)
             cohort = cohort if only is None else cohort.take(only[cohort.rows])
-            return apply_model(
-                portable,
-                cohort,
-                data,
-                predictors,
-                part(progress, 0.6, 1),
-                self.if_missing,
-                (self.imputations, self.seed),
-            )
+            return apply_model(portable, cohort, data, predictors, part(progress, 0.6, 1), self.if_missing, draws)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from prognosa_models.analyses.base import Context, Inputs, Result
 from prognosa_models.analyses.validation.applied import Applied, AppliedFacts, applied_blocks, outlook, validate
-from prognosa_models.analyses.validation.common import TIMING, Validation
+from prognosa_models.analyses.validation.common import PREDICTORS, TIMING, Validation
 from prognosa_models.data.dataset import Column, Dataset
 from prognosa_models.data.time_units import DAYS_IN, TIME_UNITS, TimeUnit
 from prognosa_models.document.blocks import Document
@@ -16,14 +16,37 @@ from prognosa_models.messages import InputError, Message, Text, concerning, msg
 from prognosa_models.modelling.cohort import Cohort
 from prognosa_models.modelling.kinds import AnyRecipe
 from prognosa_models.modelling.outcome import time_unit_of
+from prognosa_models.modelling.prediction import DRAWS, Missing
 from prognosa_models.modelling.recipe import KINDS, MARKS, RECIPES, CoxRecipe, Kind, like
 from prognosa_models.modelling.selecting import select_cohort
-from prognosa_models.options import Shown, shown_fields
+from prognosa_models.options import SEED, Seed, Shown, shown_fields
 from prognosa_models.progress import Progress, part
 
 ROLES = ("time", "event", "outcome", "entry", "weights", "cluster")
 OUTCOME = (*ROLES, "time_unit", "event_value", *MARKS)
 _REQUIRED = {"cox": ("time", "event", "event_value"), "logistic": ("event", "event_value"), "linear": ("outcome",)}
+IF_MISSING = Shown(
+    msg("Missing predictor"),
+    msg("To keep these patients, their other predictors are used, and never their outcome."),
+    {
+        "complete": msg("Leave those patients out"),
+        "impute": msg("Impute within the new data"),
+        "expected": msg("Estimate it from the development data"),
+    },
+    stage=PREDICTORS,
+)
+Imputations = Annotated[
+    int, Field(ge=5, le=200), like("imputations", when=("if_missing", ("impute",)), stage=PREDICTORS)
+]
+ImputationSeed = Annotated[Seed, replace(SEED, when=("if_missing", ("impute",)), stage=PREDICTORS)]
+
+
+def draws_of(missing: Missing, imputations: int, seed: int) -> tuple[int, int]:
+    if missing != "impute" and (imputations, seed) != DRAWS:
+        raise InputError(
+            "The option “{name}” has no effect with the other options chosen.", name="imputations, seed"
+        ).about("if_missing")
+    return imputations, seed
 
 
 def refuse_foreign(names: Iterable[str]) -> None:

@@ -143,7 +143,7 @@ def _external(options: OnNewData, result: Result[Any], _document: Document) -> I
         yield from _published(options, result.facts.outcome)
     described = not isinstance(options, ExternalEquation) or any(term.mean is not None for term in options.terms)
     yield from _sample(result, described)
-    if isinstance(options, External) and options.if_missing == "impute" and result.facts.filled:
+    if isinstance(options, External | ExternalEquation) and options.if_missing == "impute" and result.facts.filled:
         text = msg(
             "Missing predictors were imputed {count} times by chained equations (seed {seed}).",
             count=options.imputations,
