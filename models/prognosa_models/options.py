@@ -144,4 +144,4 @@ def refusal_of(error: InputError | ValidationError) -> InputError:
     if isinstance(error, InputError):
         return error
     location, cause = explain(error)
-    return InputError("{cause}", cause=cause).about(*map(str, location[:2]))
+    return InputError("{cause}", cause=cause).about(*[key for key in location if isinstance(key, str)][:2])

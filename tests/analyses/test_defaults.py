@@ -92,6 +92,11 @@ def test_the_labels_of_a_straight_nomogram_scale_are_evenly_spaced():
     assert len(inner) >= 3 and np.ptp(np.diff(inner)) == 0
 
 
+def test_an_english_report_points_out_chinese_names():
+    plan = {"model": {"m": cox(["年龄"])}, "analysis": {"fit": {"kind": "fit", "model": "m"}}}
+    assert "Some names are in Chinese" in prose(composed(runner(plan, development=gbsg() | {"年龄": gbsg()["age"]})))
+
+
 def test_a_report_says_where_a_validation_is_smaller_than_was_planned():
     size = {"kind": "validation_sample_size", "outcome": "binary", "prevalence": 0.3, "c": 0.75}
     risks = {"kind": "external_risks", "data": "development", "regression": "logistic", "prediction": "risk"}

@@ -138,6 +138,15 @@ def test_scoring_a_file_with_other_names_opens_the_matching(gbsg, tmp_path):
     assert user.table("summary")["scored"]["value"] == 686
 
 
+def test_the_outcome_of_the_curves_goes_to_a_model_that_is_still_blank(gbsg):
+    gbsg.menu("kaplan_meier")
+    gbsg.fill(gbsg.dialog.checked.form, time="rfstime", event="grade", event_value="3", competing_values=["2"])
+    gbsg.click(gbsg.dialog.go)
+    (recipe,) = gbsg.session.project.plan.model.values()
+    assert (recipe.time, recipe.event_value, recipe.competing_values) == ("rfstime", "3", ("2",))
+    assert gbsg.session.state(gbsg.session.selection.name) == "current"
+
+
 def test_a_typed_equation_outlasts_leaving_the_wizard(gbsg):
     user = gbsg
 

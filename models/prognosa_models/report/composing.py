@@ -82,7 +82,7 @@ class Composer:
         )
         items += [Heading(tr("Supplementary material"), 1, True), *supplement] if supplement else []
         if self._plan.report.checklist:
-            items += [*checklist(self._covered), *self._cautions(headings)]
+            items += [*checklist(self._covered), *self._cautions(headings, items)]
         return Manuscript(self._plan.report.title or str(self._title()), current_language(), items)
 
     def _account(self, name: str) -> list[Sentence]:
@@ -250,9 +250,14 @@ class Composer:
         event = next((outcome.name for outcome in self._outcomes()), None)
         return msg("Statistical report on {event}", event=event) if event else msg("Statistical report")
 
-    def _cautions(self, headings: dict[str, str]) -> Iterator[Item]:
+    def _cautions(self, headings: dict[str, str], written: Sequence[Item]) -> Iterator[Item]:
         warned: dict[str, Document] = {name: each for name, each in self._documents.items() if reading(each, "warning")}
         unnamed = [*dict.fromkeys((*self._placeholders(), *self._shortfalls()))]
+        prose = "".join(item.text for item in written if isinstance(item, Prose))
+        if current_language() == "en" and re.search("[\u4e00-\u9fff]", prose):
+            unnamed.append(
+                tr("Some names are in Chinese. In the Data panel, give those variables labels and recode their levels.")
+            )
         if warned or unnamed:
             yield Heading(tr("For the authors to check"), 1, True)
             yield Prose(

@@ -2,8 +2,10 @@
 
 from itertools import count
 
+from prognosa_models.analyses.cohort.kaplan_meier import KaplanMeier
 from prognosa_models.analyses.fit.analysis import Fit
 from prognosa_models.analyses.sharing.model_file import SharedModel
+from prognosa_models.analyses.validation.new_data import OUTCOME
 from prognosa_models.messages import Remedy, msg, tr
 from prognosa_models.modelling.kinds import AnyRecipe, revised
 from prognosa_models.modelling.nesting import Twin, twin
@@ -34,6 +36,15 @@ def add_model(workspace: Workspace) -> None:
         recipe = revised(own, terms=()) if own and not own.file else CoxRecipe(data=data)
         item = Item("model", model_name(project.plan))
         workspace.edit(project.with_item(item, recipe), tr("New model"), item)
+
+
+def share_outcome(workspace: Workspace, curves: KaplanMeier) -> None:
+    """With a model of the same data that is still blank, so that the user says it only once."""
+    for name, recipe in workspace.project.plan.model.items():
+        if recipe == CoxRecipe(data=curves.data):
+            outcome = {field: value for field, value in curves if field in (*OUTCOME, "event_label")}
+            item = Item("model", name)
+            workspace.edit(workspace.project.with_item(item, revised(recipe, **outcome)), tr("Edit model"))
 
 
 def _added(workspace: Workspace, recipe: AnyRecipe, wanted: str) -> str:

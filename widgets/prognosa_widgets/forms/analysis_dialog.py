@@ -6,11 +6,12 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 from prognosa_models.analyses.base import Analysis
+from prognosa_models.analyses.cohort.kaplan_meier import KaplanMeier
 from prognosa_models.analyses.fit.analysis import Fit
 from prognosa_models.messages import tr
 from prognosa_models.project.plan import Item
 from prognosa_widgets.controls import button, literal, tip
-from prognosa_widgets.docks.model_commands import add_variant, fit_of, variant_text
+from prognosa_widgets.docks.model_commands import add_variant, fit_of, share_outcome, variant_text
 from prognosa_widgets.forms.checked_form import OptionsDialog, analysis_form
 from prognosa_widgets.workspace import Workspace
 
@@ -53,6 +54,8 @@ class AnalysisDialog(OptionsDialog):
 
     def _run(self, options: Analysis) -> None:
         workspace = self._workspace
+        if isinstance(options, KaplanMeier):
+            share_outcome(workspace, options)
         workspace.analyse(options, self._name)
         self._clear_up()
         shown = workspace.selection

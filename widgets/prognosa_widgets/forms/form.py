@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
 from prognosa_models.analyses.base import HORIZONS, Analysis
-from prognosa_models.messages import InputError, Text, tr
+from prognosa_models.messages import InputError, Text, msg, tr
 from prognosa_models.options import Options, Shown, shown_fields
 from prognosa_widgets.controls import (
     button,
@@ -176,7 +176,11 @@ class OptionsForm(QWidget):
         for other, field in self.fields.items():
             own = error if other == name else None
             inside = isinstance(field.editor, GroupEditor) and field.editor.show_problem(own)
-            say(field.problem, own.message if own and not inside else None)
+            text = own.message if own and not inside else None
+            lines = field.editor.forms if own and isinstance(field.editor, RowsEditor) else []
+            if own and lines and (inner := lines[0].fields.get(own.inner or "")):
+                text = msg("{place}: {cause}", place=inner.shown.label, cause=text)
+            say(field.problem, text)
         if name and self.fields[name].shown.advanced:
             self.show_advanced(True)
         return name is not None
