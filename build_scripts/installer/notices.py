@@ -47,7 +47,8 @@ def _conda_packages(left: set[str]) -> Iterator[Work]:
             left -= own
             folder = Path(each["extracted_package_dir"], "info/licenses")
             texts = (file for file in folder.rglob("*") if file.is_file() and _LICENCE.match(file.name))
-            yield f"{each['name']} {each['version']}", sorted(texts)
+            installed = (Path(sys.base_prefix, file) for file in each["files"] if file.startswith("share/licenses/"))
+            yield f"{each['name']} {each['version']}", sorted((*texts, *installed))
 
 
 def _python(left: set[str]) -> Iterator[Work]:
