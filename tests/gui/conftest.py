@@ -42,6 +42,8 @@ def start(qapp, tmp_path, monkeypatch):
         if shiboken6.isValid(user.window):
             user.program.quit()
     users[0].breathe()
+    # The offscreen platform's clipboard outlives Python, and would crash at exit on what it holds.
+    qapp.clipboard().clear()
     set_language("en")
     log = tmp_path / "home/log/prognosa.log"
     users.clear()
