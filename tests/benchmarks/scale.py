@@ -48,8 +48,8 @@ def beside_r(bench):
 
     data, found = write_registry(bench.folder, PEER_SIZE), {}
     for title, job in chosen(bench, PEER_SIZE):
-        ours = bench.ours(write_job(bench.folder, PEER_SIZE, *job), lambda runner: runner.run("it", silent))
         if title in PEERS:
+            ours = bench.ours(write_job(bench.folder, PEER_SIZE, *job), lambda runner: runner.run("it", silent))
             name, setup, timed = PEERS[title]
             found[title] = f"{bench.r_seconds(data, setup, timed, 1) / ours:.3g} × {name}"
     return found
