@@ -22,7 +22,8 @@ found = Analysis(
     excludes=contents.UNUSED_MODULES,
     hookspath=[str(HERE / "hooks")],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
-    module_collection_mode=dict.fromkeys(contents.with_loops(ours), "py"),
+    # python-docx looks for its templates in parts/../templates, which outside Windows needs that folder to exist.
+    module_collection_mode=dict.fromkeys([*contents.with_loops(ours), "docx.parts"], "py"),
 )
 binaries, datas = contents.used(found.binaries), contents.used(found.datas)
 if sys.platform == "win32":
