@@ -47,7 +47,7 @@ PEERS = {
     "Backward elimination": ("`step`", "NULL", f"step(coxph({_COX}, d), trace = 0)"),
     "Ridge": ("`cv.glmnet`", _GLMNET, "glmnet::cv.glmnet(x, y, family = 'cox', alpha = 0, cox.ties = 'efron')"),
     "LASSO": ("`cv.glmnet`", _GLMNET, "glmnet::cv.glmnet(x, y, family = 'cox', cox.ties = 'efron')"),
-    "Cause-specific fit": ("`CSC`", _RISK, f"CSC(Hist(years, cause) ~ {_TERMS}, data = d)"),
+    "Cause-specific fit": ("`CSC`", _RISK, f"CSC(Hist(years, cause) ~ {_TERMS}, data = d, fitter = 'cph')"),
     "Fine-Gray fit": ("`crr`", f"library(cmprsk); {_X}", "crr(d$years, d$cause, x)"),
 }
 """For the jobs that R has a function for: its name, what is not timed, and what is."""

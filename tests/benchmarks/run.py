@@ -136,7 +136,7 @@ def main():
     parser.add_argument("--keep", type=Path, help="a folder in which the data and the times stay, to go on later")
     parser.add_argument("--only", nargs="*", default=[""], help="the jobs of `scale` whose titles start so")
     parser.add_argument("--limit", type=int, default=30, help="the seconds after which a command is stopped")
-    parser.add_argument("--window-limit", type=int, default=8, help="the same in the window")
+    parser.add_argument("--window-limit", type=int, default=6, help="the same in the window")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options, options.keep or Path(folder))

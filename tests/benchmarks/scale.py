@@ -20,23 +20,30 @@ def reported(size):
     return every["Cox fit"][0], {title: every[title][1]["it"] for title in titles}
 
 
-def command(plan, limit, *more):
-    """Seconds and peak gigabytes of `prognosa run`, in a copy of this process, which has already loaded the program."""
+def by_command(bench, size):
+    """Seconds and peak gigabytes of `prognosa run`, in copies of this process, which has already loaded the program.
+    Each is held to one core, so that as many run at once as there are cores."""
     from prognosa.cli import main
 
-    started = time.perf_counter()
-    if not (child := os.fork()):
-        signal.alarm(limit)
-        with redirect_stdout(None):
-            os._exit(main(["run", str(plan), "--out", str(plan.parent / "out"), *more]))
-    _, status, usage = os.wait4(child, 0)
-    assert status in (0, signal.SIGALRM), plan.read_text()
-    return None if status else time.perf_counter() - started, usage.ru_maxrss / 2**20
-
-
-def by_command(bench, size):
-    found = {title: command(write_job(bench.folder, size, *job), bench.limit) for title, job in chosen(bench, size)}
-    return found | {"Report": command(write_job(bench.folder, size, *reported(size)), bench.limit, "--report")}
+    waiting = [*((title, job, []) for title, job in chosen(bench, size)), ("Report", reported(size), ["--report"])]
+    free, running, found = [*os.sched_getaffinity(0)], {}, {}
+    while waiting or running:
+        if waiting and free:
+            (title, job, more), core = waiting.pop(), free.pop()
+            plan = write_job(bench.folder, size, *job).replace(bench.folder / f"job{core}.toml")
+            if not (child := os.fork()):
+                os.sched_setaffinity(0, {core})
+                signal.alarm(bench.limit)
+                with redirect_stdout(None):
+                    os._exit(main(["run", str(plan), "--out", str(bench.folder / f"out{core}"), *more]))
+            running[child] = title, core, time.perf_counter()
+            continue
+        child, status, usage = os.wait4(-1, 0)
+        title, core, started = running.pop(child)
+        assert status in (0, signal.SIGALRM), title
+        found[title] = None if status else time.perf_counter() - started, usage.ru_maxrss / 2**20
+        free.append(core)
+    return found
 
 
 def chosen(bench, size):
