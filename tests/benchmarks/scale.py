@@ -58,7 +58,8 @@ def beside_r(bench):
         if title in PEERS:
             ours = bench.ours(write_job(bench.folder, PEER_SIZE, *job), lambda runner: runner.run("it", silent))
             name, setup, timed = PEERS[title]
-            found[title] = f"{bench.r_seconds(data, setup, timed, 1) / ours:.3g} × {name}"
+            ratio = float(f"{bench.r_seconds(data, setup, timed, 1) / ours:.2g}")
+            found[title] = f"{ratio:,g} × {name}"
     return found
 
 
