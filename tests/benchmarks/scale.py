@@ -110,7 +110,7 @@ def in_window(watch, folder, size, limit, *only):
     def measure(title, action):
         end = time.perf_counter() + int(limit)
         seconds, stall = watch.until(lambda: watch.idle() or time.perf_counter() > end, action)
-        if seconds > int(limit):
+        if not watch.idle():
             seconds, stall = None, max(stall, watch.until(action=lambda: session.jobs.cancel(lambda job: job.title))[1])
         assert not user.program.log.exists(), user.program.log.read_text()
         found[title] = seconds, stall, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
