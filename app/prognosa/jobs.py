@@ -1,5 +1,6 @@
 """Background work: one QThread class, and the queue that owns every thread until it has ended."""
 
+import traceback
 from collections.abc import Callable, Hashable
 from time import monotonic
 from typing import Any
@@ -53,6 +54,8 @@ class Job(QThread):
         try:
             self._value = self._work(self._progress)
         except Exception as error:
+            # Its frames hold the job's arrays in a cycle, which would wait long for a full collection.
+            traceback.clear_frames(error.__traceback__)
             self._error = error
 
     def deliver(self) -> None:

@@ -2,12 +2,15 @@
 
 import os
 import threading
+import weakref
 
+import numpy as np
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QToolBar
 
+from prognosa.jobs import Job
 from prognosa_models.analyses.fit.analysis import Fit
 from prognosa_models.analyses.validation.bootstrap import Bootstrap
 from prognosa_resources import EXAMPLES
@@ -138,6 +141,21 @@ def test_a_damaged_project_leaves_the_open_one_alone(example, tmp_path):
     example.menu("open")
     example.press(example.dialog, "Don't save")
     assert "damaged" in example.dialog.text() and example.session.project is project
+
+
+def test_a_job_that_is_stopped_frees_its_arrays_without_a_collection(user):
+    held = []
+
+    def work(progress):
+        held.append(weakref.ref(array := np.zeros(10)))
+        while len(array):
+            progress(0)
+
+    job = user.session.jobs.add(Job("lane", "", work, print, print))
+    user.wait(lambda: held)
+    job.cancel()
+    user.settle()
+    assert held[0]() is None
 
 
 def test_a_dropped_file_opens(user):
