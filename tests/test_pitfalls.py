@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from prognosa_models.progress import silent
 from prognosa_models.project.examples import load_example
 from prognosa_models.project.runner import Runner
+from prognosa_models.stats.regression import covariance_root
 from prognosa_resources import FONT, TRANSLATIONS
 from tests import plans
 from tests.modelling.test_landmark import PATIENTS, VISITS, model, run
@@ -72,6 +73,12 @@ def test_robust_errors_do_not_depend_on_the_order_of_tied_rows():
         for order in (np.arange(686), np.random.default_rng(1).permutation(686))
     ]
     assert_allclose(*found, 1e-10)
+
+
+def test_the_sandwich_of_many_clusters_is_that_of_the_formula():
+    scores = np.random.default_rng(1).normal(size=(8195, 5))
+    root = covariance_root(2 * np.eye(5), scores)
+    assert_allclose(root @ root.T, scores.T @ scores / 4, 1e-10)
 
 
 def test_the_bundled_font_is_one_truetype_face_with_every_character_of_the_translations():

@@ -224,5 +224,8 @@ def covariance_root(information: Floats, cluster_scores: Floats | None = None) -
     """
     root: Floats = np.linalg.inv(np.linalg.cholesky(information)).T
     if cluster_scores is not None:
+        # Block by block, because NumPy's QR holds up every other thread.
+        while len(blocks := row_blocks(len(cluster_scores))) > 1:
+            cluster_scores = np.vstack([np.linalg.qr(cluster_scores[rows], mode="r") for rows in blocks])
         root = root @ (root.T @ np.asarray(np.linalg.qr(cluster_scores, mode="r")).T)
     return root
