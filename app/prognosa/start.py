@@ -4,6 +4,7 @@ import gc
 import importlib
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,9 +16,6 @@ if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
     from prognosa.program import Program
-
-
-_modules = 0
 
 
 def has_display() -> bool:
@@ -58,18 +56,17 @@ def launch(application: QApplication, language: Language | None, folder: Path | 
     # Python collects garbage on whichever thread happens to allocate, and a Qt object must die on its own thread.
     gc.disable()
     collector = QTimer(program, interval=500)
-    collector.timeout.connect(_collect)
+    collector.timeout.connect(partial(_collect, {*sys.modules}))
     warm_up = Job("warm-up", "", _warm_up, lambda _: _load_plotting(), program.report)
     warm_up.finished.connect(collector.start)
     QTimer.singleShot(30, program, lambda: program.session.jobs.add(warm_up))
     return program
 
 
-def _collect() -> None:
-    global _modules
-    if len(sys.modules) > _modules + 50:
+def _collect(known: set[str]) -> None:
+    if len(sys.modules) > len(known) + 50:
         # What a large library has just loaded is there for good, and going through it would hold up the window.
-        _modules = len(sys.modules)
+        known.update(sys.modules.copy())
         gc.freeze()
     young, middle, old = gc.get_count()
     if young > 1000:
